@@ -1,8 +1,9 @@
 cimport cython
 
 from aisim_gui.engine.clock cimport Activity, Clock, Queue
+from aisim_gui.engine.flow.drain cimport Drain
 from aisim_gui.engine.flow.max_min cimport Use
-from aisim_gui.engine.flow.sharing cimport Drain, Sharing
+from aisim_gui.engine.flow.sharing cimport Sharing
 from aisim_gui.engine.interface cimport Engine
 from aisim_gui.engine.scheduler cimport Scheduler
 

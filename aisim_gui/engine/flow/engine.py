@@ -6,9 +6,10 @@ import numpy as np
 
 from aisim_gui.engine.clock import Activity
 from aisim_gui.engine.controllers import controller_accounts
+from aisim_gui.engine.flow.drain import Drain
 from aisim_gui.engine.flow.link_turns import LinkTurns
 from aisim_gui.engine.flow.max_min import Use
-from aisim_gui.engine.flow.sharing import Drain, Sharing
+from aisim_gui.engine.flow.sharing import Sharing
 from aisim_gui.engine.interface import Engine
 from aisim_gui.engine.live_queues import LiveQueues
 from aisim_gui.engine.scheduler import Scheduler

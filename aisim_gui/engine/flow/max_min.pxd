@@ -11,6 +11,7 @@ cdef class Place(Ranked):
     cdef double bw_gbs, level_gbs, top_weight, below_gbs
     cdef Use first_use
     cdef long long held_in_round, raised_in_round
+    cdef int top_count
     cdef bint disturbed, changed
 
     cdef double load_gbs(self) noexcept
@@ -21,6 +22,11 @@ cdef class Flow(Ranked):
     cdef readonly double rate_gbs
     cdef bint changed, bottlenecks_moved
 
+    @cython.locals(use=Use)
+    cdef Use add_use(self, Place place, double weight)
+    @cython.locals(use=Use, places=list)
+    cdef frozenset top_places(self)
+
 
 @cython.final
 @cython.trashcan(True)
@@ -29,8 +35,14 @@ cdef class Use:
     cdef Flow flow
     cdef Place place
     cdef double weight, lost_ns
-    cdef Use next_of_flow, next_at_place, previous_at_place
+    cdef Use next_of_flow, previous_of_flow, next_at_place, previous_at_place
+    cdef int count
     cdef bint on_top, blamed
+
+    cdef void link(self) noexcept
+    @cython.locals(place=Place)
+    cdef void unlink(self) noexcept
+    cdef void add_to_totals(self, double rate_gbs, double sign) noexcept
 
 
 @cython.final
@@ -40,10 +52,12 @@ cdef class MaxMin:
     cdef long long _round
     cdef bint is_due
 
-    @cython.locals(use=Use, first=Use)
+    @cython.locals(first=Use)
     cpdef void attach(self, Flow flow, Place place, double weight) except *
-    @cython.locals(use=Use, place=Place)
+    @cython.locals(use=Use)
     cpdef void detach(self, Flow flow) except *
+    @cython.locals(use=Use)
+    cdef void restart(self, Flow flow) except *
     cdef void resize(self, Place place, double bw_gbs) except *
     @cython.locals(place=Place, water_gbs=double, due_gbs=double, full_gbs=double)
     cpdef void fill(self) except *
@@ -52,12 +66,11 @@ cdef class MaxMin:
     @cython.locals(use=Use, place=Place, before_gbs=double)
     cdef int _set_rate(self, Flow flow, double rate_gbs) except -1
     cdef int _mark_changed(self, Flow flow) except -1
-    cdef int _disturb(self, Place place) except -1
+    cdef int disturb(self, Place place) except -1
     @cython.locals(place=Place)
     cdef int _queue_disturbed(self) except -1
 
 
-cdef void _add_to_totals(Use use, double rate_gbs, double sign) noexcept
 cdef double _earliest_due_gbs(Place place) noexcept
 @cython.locals(use=Use, rising_weight=double, stopped_gbs=double, fastest_gbs=double, slowest_rising_gbs=double)
 cdef double _full_at_gbs(Place place, double level_gbs) noexcept

@@ -32,6 +32,7 @@ class Place(Ranked):
         self.level_gbs = UNLIMITED
         self.top_weight = 0.0  # the total weight of the flows at its level, and of the flows not held yet
         self.below_gbs = 0.0  # the bandwidth that the slower flows use
+        self.top_count = 0  # the payloads at its level, when that was last set
         self.held_in_round = self.raised_in_round = -1
         self.disturbed = self.changed = False
 
@@ -46,6 +47,28 @@ class Flow(Ranked):
         self.last_use: Use | None = None
         self.rate_gbs = UNLIMITED
         self.changed = self.bottlenecks_moved = False
+
+    def add_use(self, place: Place, weight: float) -> "Use":
+        """Add a use to the lists of the flow and a place. The caller adds it to the place's totals."""
+        use = Use.__new__(Use)
+        use.flow, use.place, use.weight, use.count = self, place, weight, 1
+        use.on_top, use.blamed, use.lost_ns, use.next_of_flow = True, False, 0.0, None
+        if self.last_use is None:
+            self.first_use = use
+        else:
+            self.last_use.next_of_flow = use
+        self.last_use = use
+        use.link()
+        return use
+
+    def top_places(self) -> frozenset[Place]:
+        """Return the flow's bottlenecks."""
+        places, use = [], self.first_use
+        while use is not None:
+            if use.on_top:
+                places.append(use.place)
+            use = use.next_of_flow
+        return frozenset(places)
 
 
 class Use:
@@ -62,9 +85,37 @@ class Use:
     next_of_flow: "Use | None"
     next_at_place: "Use | None"
     previous_at_place: "Use | None"
+    # The number of payloads that the use stands for, and a link back. Only a `Bundle` has several, or needs the link.
+    count: int
+    previous_of_flow: "Use | None"
     # `Drain` uses these two to attribute lost time.
     blamed: bool
     lost_ns: float
+
+    def link(self) -> None:
+        self.next_at_place, self.previous_at_place = self.place.first_use, None
+        if self.next_at_place is not None:
+            self.next_at_place.previous_at_place = self
+        self.place.first_use = self
+
+    def unlink(self) -> None:
+        """Take the use off its place's list. A place that is left unused is reset, which drops its rounding errors."""
+        place = self.place
+        if self.previous_at_place is None:
+            place.first_use = self.next_at_place
+        else:
+            self.previous_at_place.next_at_place = self.next_at_place
+        if self.next_at_place is not None:
+            self.next_at_place.previous_at_place = self.previous_at_place
+        self.next_at_place = self.previous_at_place = None
+        if place.first_use is None:
+            place.level_gbs, place.top_weight, place.below_gbs = UNLIMITED, 0.0, 0.0
+
+    def add_to_totals(self, rate_gbs: float, sign: float) -> None:
+        if self.on_top:
+            self.place.top_weight += sign * self.weight
+        else:
+            self.place.below_gbs += sign * self.weight * rate_gbs
 
 
 class MaxMin:
@@ -88,39 +139,32 @@ class MaxMin:
             place.top_weight += max(weight - first.weight, 0.0)
             first.weight = max(first.weight, weight)
             return
-        use = Use.__new__(Use)
-        use.flow, use.place, use.weight = flow, place, weight
-        use.on_top, use.blamed, use.lost_ns = True, False, 0.0
-        use.next_of_flow, use.next_at_place, use.previous_at_place = None, first, None
-        if first is not None:
-            first.previous_at_place = use
-        if flow.last_use is None:
-            flow.first_use = use
-        else:
-            flow.last_use.next_of_flow = use
-        place.first_use = flow.last_use = use
+        flow.add_use(place, weight)
         place.top_weight += weight
-        self._disturb(place)
+        self.disturb(place)
 
     def detach(self, flow: Flow) -> None:
         use, flow.first_use, flow.last_use = flow.first_use, None, None
         while use is not None:
-            place = use.place
-            if use.previous_at_place is None:
-                place.first_use = use.next_at_place
-            else:
-                use.previous_at_place.next_at_place = use.next_at_place
-            if use.next_at_place is not None:
-                use.next_at_place.previous_at_place = use.previous_at_place
-            _add_to_totals(use, flow.rate_gbs, -1.0)
-            if place.first_use is None:
-                place.level_gbs, place.top_weight, place.below_gbs = UNLIMITED, 0.0, 0.0
-            self._disturb(place)
+            use.add_to_totals(flow.rate_gbs, -1.0)
+            use.unlink()
+            self.disturb(use.place)
             use = use.next_of_flow
+
+    def restart(self, flow: Flow) -> None:
+        """Forget an attached flow's rate, so that the next `fill` treats the flow as new."""
+        use = flow.first_use
+        while use is not None:
+            use.add_to_totals(flow.rate_gbs, -1.0)
+            use.on_top = True
+            use.place.top_weight += use.weight
+            self.disturb(use.place)
+            use = use.next_of_flow
+        flow.rate_gbs, flow.bottlenecks_moved = UNLIMITED, True
 
     def resize(self, place: Place, bw_gbs: float) -> None:
         place.bw_gbs = bw_gbs
-        self._disturb(place)
+        self.disturb(place)
 
     def fill(self) -> None:
         self._round += 1
@@ -148,13 +192,14 @@ class MaxMin:
             guesses = place.top_weight > 0.5 and place.raised_in_round != self._round
             place.level_gbs = (place.bw_gbs - place.below_gbs) / place.top_weight if guesses else UNLIMITED
             place.raised_in_round = self._round
-            self._disturb(place)
+            self.disturb(place)
         else:
             if full_gbs < place.level_gbs * (1 - _TOLERANCE):
                 place.level_gbs = full_gbs
             place.held_in_round = self._round
         level_gbs, use = place.level_gbs, place.first_use
         top_weight = below_gbs = 0.0
+        place.top_count = 0
         while use is not None:
             flow = use.flow
             if (releases and use.on_top) or flow.rate_gbs > level_gbs * (1 + _TOLERANCE):
@@ -164,6 +209,7 @@ class MaxMin:
                 self._mark_changed(flow)
             if use.on_top:
                 top_weight += use.weight
+                place.top_count += use.count
             else:
                 below_gbs += use.weight * flow.rate_gbs
             use = use.next_at_place
@@ -176,15 +222,15 @@ class MaxMin:
         use = flow.first_use
         while use is not None:
             place = use.place
-            _add_to_totals(use, before_gbs, -1.0)
+            use.add_to_totals(before_gbs, -1.0)
             if use.on_top != (rate_gbs >= place.level_gbs * (1 - _TOLERANCE)):
                 use.on_top, flow.bottlenecks_moved = not use.on_top, True
-            _add_to_totals(use, rate_gbs, 1.0)
+            use.add_to_totals(rate_gbs, 1.0)
             # A lower rate only delays the filling of a place, so a place that is already queued keeps its key.
             if not place.disturbed and (
                 rate_gbs > before_gbs or (place.slot < 0 and place.held_in_round != self._round)
             ):
-                self._disturb(place)
+                self.disturb(place)
             use = use.next_of_flow
 
     def _mark_changed(self, flow: Flow) -> None:
@@ -192,7 +238,7 @@ class MaxMin:
             flow.changed = True
             self.changed_flows.append(flow)
 
-    def _disturb(self, place: Place) -> None:
+    def disturb(self, place: Place) -> None:
         if not place.disturbed:
             place.disturbed = True
             self._disturbed.append(place)
@@ -209,18 +255,12 @@ class MaxMin:
         self._disturbed.clear()
 
 
-def _add_to_totals(use: Use, rate_gbs: float, sign: float) -> None:
-    if use.on_top:
-        use.place.top_weight += sign * use.weight
-    else:
-        use.place.below_gbs += sign * use.weight * rate_gbs
-
-
 def _earliest_due_gbs(place: Place) -> float:
     """Return a lower bound on the level at which the place fills, capped at its current level, in constant time."""
     if place.top_weight > 0.5:  # each flow weighs at least 1
         return min((place.bw_gbs - place.below_gbs) / place.top_weight, place.level_gbs)
-    return 0.0 if place.below_gbs >= place.bw_gbs * (1 - _TOLERANCE) else place.level_gbs
+    # Rounding can leave the total just under zero, and a place with no bandwidth is full all the same.
+    return 0.0 if max(place.below_gbs, 0.0) >= place.bw_gbs * (1 - _TOLERANCE) else place.level_gbs
 
 
 def _full_at_gbs(place: Place, level_gbs: float) -> float:

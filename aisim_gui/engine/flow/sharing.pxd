@@ -1,25 +1,14 @@
 cimport cython
 
-from aisim_gui.engine.flow.max_min cimport MaxMin, Flow, Place, Use
+from aisim_gui.engine.flow.bundle cimport Bundle
+from aisim_gui.engine.flow.drain cimport Drain
+from aisim_gui.engine.flow.max_min cimport MaxMin, Flow, Place
 from aisim_gui.engine.rows cimport Rows
 from aisim_gui.fabric.routing.heap cimport Heap
 
 cdef double _NEVER, _TOLERANCE, _MIN_MEANS_PER_PLACE
 
 cdef class _PriorityPlace
-
-
-@cython.final
-cdef class Drain(Flow):
-    cdef object owner
-    cdef list losses
-    cdef double _left_bytes, _narrowest_gbs, _since_ns, _draining_gbs, _unblamed_ns
-    cdef int priority, _bottlenecks
-
-    cdef void drain_until(self, double now_ns) noexcept
-    @cython.locals(use=Use, lost_ns=double)
-    cdef int blame(self) except -1
-    cdef double take_new_rate(self, double now_ns) except -1
 
 
 @cython.final
@@ -46,11 +35,11 @@ cdef class _PriorityPlace(Place):
 
 @cython.final
 cdef class Sharing:
-    cdef long long _exact_rows, _metered
+    cdef long long _exact_rows, _metered, _changes_before_bundling, _min_bundled
     cdef readonly double averaged_from_ns
     cdef object _bw_gbs
-    cdef list _places, _used, _changed, _due
-    cdef dict _solvers
+    cdef list _places, _used, _changed, _due, _steady
+    cdef dict _solvers, _bundles
     cdef Heap _endings
     cdef Rows _loads
     cdef double _first_ns
@@ -59,14 +48,22 @@ cdef class Sharing:
     cdef void add(self, Drain drain, Py_ssize_t number, double weight) except *
     cdef void pace(self, Drain drain, double rate_gbs) except *
     cdef double next_end_ns(self) noexcept
-    @cython.locals(drain=Drain)
+    @cython.locals(drain=Drain, bundle=Bundle)
     cdef Drain pop_ended(self)
     @cython.locals(meter=_Meter, span_ns=double, load_gbs=double, changed_count=Py_ssize_t)
     cdef Py_ssize_t share(self, double now_ns) except -1
     @cython.locals(meter=_Meter)
     cpdef final_loads(self)
-    @cython.locals(drain=Drain, place=_PriorityPlace, changed_count=Py_ssize_t)
+    @cython.locals(place=_PriorityPlace, changed_count=Py_ssize_t)
     cdef Py_ssize_t _solve(self, MaxMin solver, double now_ns) except -1
+    @cython.locals(flow=Flow, bundle=Bundle, any_split=bint)
+    cdef bint _bundles_split(self, MaxMin solver, double now_ns) except -1
+    @cython.locals(drain=Drain, bundle=Bundle)
+    cdef void _take_new_rates(self, MaxMin solver, double now_ns) except *
+    @cython.locals(bundle=Bundle)
+    cdef void _bundle(self, MaxMin solver, Drain drain) except *
+    cdef void _schedule(self, Bundle bundle) except *
+    cdef void _unschedule(self, Flow flow) except *
     @cython.locals(solver=MaxMin)
     cdef MaxMin _due_solver(self, int priority)
     @cython.locals(higher=_PriorityPlace, place=_PriorityPlace, added=_PriorityPlace)

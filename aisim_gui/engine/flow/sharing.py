@@ -10,7 +10,9 @@ from collections.abc import Sequence
 from heapq import heappop, heappush
 from typing import Any
 
-from aisim_gui.engine.flow.max_min import Flow, MaxMin, Place, Use
+from aisim_gui.engine.flow.bundle import Bundle
+from aisim_gui.engine.flow.drain import Drain
+from aisim_gui.engine.flow.max_min import Flow, MaxMin, Place
 from aisim_gui.engine.rows import Rows
 from aisim_gui.fabric.routing.heap import Heap
 
@@ -19,56 +21,9 @@ _TOLERANCE = 1e-9
 # Beyond this many rows, loads are stored as means over short spans, so that a long run fits in memory.
 EXACT_LOAD_ROWS = 2_000_000
 _MIN_MEANS_PER_PLACE = 16.0
-
-
-class Drain(Flow):
-    """A payload that is draining.
-
-    Its heap key is its end time at the current rate. `losses` lists the places where it lost time, earliest first.
-    """
-
-    def __init__(
-        self, owner: Any, order: int, priority: int, nbytes: float, narrowest_gbs: float, start_ns: float
-    ) -> None:
-        self.slot, self.order, self.priority = -1, order, priority
-        self.first_use = self.last_use = None
-        self.rate_gbs, self.changed, self.bottlenecks_moved = _NEVER, False, True
-        self.owner = owner
-        self.losses: list[Use] = []
-        self._left_bytes, self._narrowest_gbs, self._since_ns = nbytes, narrowest_gbs, start_ns
-        self._draining_gbs, self._unblamed_ns = -1.0, 0.0  # it has no rate until the first sharing
-        self._bottlenecks = 0
-
-    def drain_until(self, now_ns: float) -> None:
-        elapsed_ns = now_ns - self._since_ns
-        if self._draining_gbs < 0 or elapsed_ns <= 0:
-            return
-        self._left_bytes = max(self._left_bytes - self._draining_gbs * elapsed_ns, 0.0)
-        self._since_ns = now_ns
-        if self._draining_gbs < self._narrowest_gbs * (1 - _TOLERANCE):
-            self._unblamed_ns += elapsed_ns * (1 - self._draining_gbs / self._narrowest_gbs)
-
-    def blame(self) -> None:
-        """Split the time lost so far among the previous bottlenecks, and record the current bottlenecks."""
-        lost_ns = self._unblamed_ns / self._bottlenecks if self._bottlenecks else 0.0
-        self._unblamed_ns, self._bottlenecks, self.bottlenecks_moved = 0.0, 0, False
-        use = self.first_use
-        while use is not None:
-            if use.blamed and lost_ns > 0:
-                if use.lost_ns == 0:
-                    self.losses.append(use)
-                use.lost_ns += lost_ns
-            use.blamed = use.on_top
-            self._bottlenecks += use.blamed
-            use = use.next_of_flow
-
-    def take_new_rate(self, now_ns: float) -> float:
-        """Switch to `rate_gbs`, and return the new end time."""
-        self.drain_until(now_ns)
-        if self.bottlenecks_moved:
-            self.blame()
-        self._draining_gbs = self.rate_gbs
-        return self._since_ns + self._left_bytes / self.rate_gbs if self.rate_gbs > 0 else _NEVER
+# Joining and leaving a bundle cost several changes of rate. A drain therefore joins only after this many changes under
+# the same bottlenecks, and only if they hold this many payloads.
+CHANGES_BEFORE_BUNDLING, MIN_BUNDLED = 8, 16
 
 
 class _Meter:
@@ -126,7 +81,10 @@ class Sharing:
         self._changed: list[_Meter] = []
         self._solvers: dict[int, MaxMin] = {}
         self._due: list[int] = []  # a heap of the priorities to solve again, negated
-        self._endings = Heap()
+        self._endings = Heap()  # of bundles, and of the drains that are in none
+        self._bundles: dict[frozenset[Place], Bundle] = {}  # by their bottlenecks
+        self._steady: list[Drain] = []
+        self._changes_before_bundling, self._min_bundled = CHANGES_BEFORE_BUNDLING, MIN_BUNDLED
         self._loads = Rows(3)
         self._first_ns = _NEVER
 
@@ -146,7 +104,15 @@ class Sharing:
         return self._endings.least_key()
 
     def pop_ended(self) -> Drain:
-        drain: Drain = self._endings.pop()
+        drain: Drain
+        flow = self._endings.pop()
+        if isinstance(flow, Bundle):
+            bundle: Bundle = flow
+            self._due_solver(bundle.priority)
+            drain = bundle.pop_ended()
+            self._schedule(bundle)
+            return drain
+        drain = flow
         drain.drain_until(drain.key)
         drain.blame()
         self._due_solver(drain.priority).detach(drain)
@@ -184,10 +150,9 @@ class Sharing:
         """Share among one priority, and pass what it leaves to the next."""
         solver.is_due = False
         solver.fill()
-        drain: Drain
-        for drain in solver.changed_flows:
-            drain.changed = False
-            self._endings.put(drain, drain.take_new_rate(now_ns))
+        while self._bundles_split(solver, now_ns):
+            solver.fill()
+        self._take_new_rates(solver, now_ns)
         place: _PriorityPlace
         for place in solver.changed_places:
             place.changed = False
@@ -201,6 +166,62 @@ class Sharing:
         solver.changed_flows.clear()
         solver.changed_places.clear()
         return changed_count
+
+    def _bundles_split(self, solver: MaxMin, now_ns: float) -> bool:
+        """Split the bundles whose members no longer have the same bottlenecks. Return whether there were any."""
+        any_split = False
+        flow: Flow
+        for flow in solver.changed_flows:
+            if flow.bottlenecks_moved and isinstance(flow, Bundle):
+                bundle: Bundle = flow
+                any_split |= bundle.release_misfits(now_ns)
+        return any_split
+
+    def _take_new_rates(self, solver: MaxMin, now_ns: float) -> None:
+        drain: Drain
+        for flow in solver.changed_flows:
+            if isinstance(flow, Bundle):
+                bundle: Bundle = flow
+                bundle.changed, before = False, bundle.bottlenecks
+                if bundle.take_new_rate(now_ns):
+                    if self._bundles.get(before) is bundle:
+                        del self._bundles[before]
+                    self._bundles[bundle.bottlenecks] = bundle
+                self._schedule(bundle)
+            else:
+                drain = flow
+                drain.changed = False
+                self._endings.put(drain, drain.take_new_rate(now_ns))
+                if drain.steady_changes >= self._changes_before_bundling:
+                    drain.steady_changes = 0
+                    if drain.crowd() >= self._min_bundled:
+                        self._steady.append(drain)
+        for drain in self._steady:
+            self._bundle(solver, drain)
+        self._steady.clear()
+
+    def _bundle(self, solver: MaxMin, drain: Drain) -> None:
+        bottlenecks = drain.top_places()
+        bundle = self._bundles.get(bottlenecks)
+        if bundle is None:
+            bundle = Bundle(solver, drain.priority, bottlenecks, drain.rate_gbs, drain.since_ns)
+            self._bundles[bottlenecks] = bundle
+        self._unschedule(drain)
+        bundle.add(drain)
+        self._schedule(bundle)
+
+    def _schedule(self, bundle: Bundle) -> None:
+        """Update the bundle's next end, or forget the bundle if it is empty."""
+        if bundle.members.items:
+            self._endings.put(bundle, bundle.next_end_ns())
+            return
+        self._unschedule(bundle)
+        if self._bundles.get(bundle.bottlenecks) is bundle:
+            del self._bundles[bundle.bottlenecks]
+
+    def _unschedule(self, flow: Flow) -> None:
+        self._endings.put(flow, -_NEVER)
+        self._endings.pop()
 
     def _due_solver(self, priority: int) -> MaxMin:
         """Return a priority's solver, which the next `share` will run."""

@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from building import dma, run, traced
+from building import dma, traced
 from pytest import approx
 
 from aisim_gui.analysis.result import Result
@@ -38,9 +38,21 @@ def naive_ends_ns(bw_gbs, flows):
     return [ends_ns[number] for number in range(len(flows))]
 
 
+def waits_ns(trace):
+    """The table of waits by transaction and place."""
+    table = np.zeros((len(trace.transactions), 64))
+    np.add.at(table, (trace.waits.transaction, trace.waits.place), trace.waits.wait_ns)
+    return table
+
+
+def bundle_after(monkeypatch, changes):
+    monkeypatch.setattr(sharing, "CHANGES_BEFORE_BUNDLING", changes)
+    monkeypatch.setattr(sharing, "MIN_BUNDLED", 1)
+
+
 @pytest.mark.parametrize("seed", range(25))
 @pytest.mark.parametrize(("priorities", "window_bytes"), [([0], None), ([-1, 0, 0, 1, 5], None), ([0, 1], 30)])
-def test_incremental_sharing_matches_sharing_from_scratch(seed, priorities, window_bytes):
+def test_incremental_sharing_matches_sharing_from_scratch(seed, priorities, window_bytes, monkeypatch):
     chance = random.Random(seed)
     bw_gbs = [chance.choice([10, 10, 20, 35]) for _ in range(12)]
     spans = [range(first := chance.randrange(12), min(first + chance.randint(1, 4), 12)) for _ in range(40)]
@@ -59,8 +71,12 @@ def test_incremental_sharing_matches_sharing_from_scratch(seed, priorities, wind
         work.append(dma(f"f{number}", f"n{span.start}", f"n{span.stop}", nbytes, at_ns=at_ns, priority=priority))
         # The windows come after the 12 links. A flow weighs its round trip there.
         flows.append((dict.fromkeys(span, 1) | {12 + span.start: 2 * head_ns}, nbytes, at_ns + head_ns, priority))
-    ends_ns = [row["start_ns"] + row["total_ns"] for row in run(chip, work).values()]
-    assert ends_ns == approx(naive_ends_ns(bw_gbs + [window_bytes] * 12, flows), abs=1e-5)
+    expected_ns, traces = naive_ends_ns(bw_gbs + [window_bytes] * 12, flows), []
+    for changes in (10**9, 1, 3):  # no bundles, bundles of everything, and a mixture
+        bundle_after(monkeypatch, changes)
+        traces.append(trace := traced(chip, work)[1])
+        assert trace.transactions.end_ns.tolist() == approx(expected_ns, abs=1e-5)
+        assert waits_ns(trace) == approx(waits_ns(traces[0]), abs=1e-5)
 
 
 def test_loads_that_are_averaged_in_a_long_run_still_carry_every_byte(monkeypatch):

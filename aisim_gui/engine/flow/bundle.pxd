@@ -1,0 +1,34 @@
+cimport cython
+
+from aisim_gui.engine.flow.drain cimport Drain
+from aisim_gui.engine.flow.max_min cimport Flow, MaxMin, Place, Use
+from aisim_gui.fabric.routing.heap cimport Heap
+
+cdef double _NEVER
+
+
+@cython.final
+cdef class Bundle(Flow):
+    cdef int priority
+    cdef frozenset bottlenecks
+    cdef Heap members
+    cdef MaxMin _solver
+    cdef dict _uses
+    cdef double _draining_gbs, _drained_bytes, _since_ns
+
+    @cython.locals(use=Use, whole=Use, last=Use, ahead_bytes=double)
+    cdef void add(self, Drain drain) except *
+    @cython.locals(first=Drain, left_bytes=double)
+    cdef double next_end_ns(self) except? -1
+    @cython.locals(drain=Drain)
+    cdef Drain pop_ended(self)
+    @cython.locals(drain=Drain, use=Use, whole=Use, partial=set, members=list)
+    cdef bint release_misfits(self, double now_ns) except -1
+    @cython.locals(drain=Drain, use=Use, bottlenecks=frozenset)
+    cdef bint take_new_rate(self, double now_ns) except -1
+    cdef void _drain_until(self, double now_ns) noexcept
+    @cython.locals(use=Use)
+    cdef void _release(self, Drain drain) except *
+    @cython.locals(use=Use, whole=Use)
+    cdef void _subtract(self, Drain drain) except *
+    cdef void _drop(self, Use whole) except *
