@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from aisim_gui.spec.core.errors import InputError, Problem, quoted, suggestion
 from aisim_gui.spec.core.record import Changed, Record, entry_of
 from aisim_gui.spec.core.validation import Spec, record_in, validate
+from aisim_gui.spec.topology.link_list import LinkList
 from aisim_gui.spec.topology.memories import InterleavedMemory
 from aisim_gui.spec.topology.plain_entries import ID_RULE, is_node_id
 from aisim_gui.spec.topology.routers import RouterSpec
@@ -74,18 +75,33 @@ class Change:
 
 def with_overrides(topology: Topology, overrides: Iterable[str | Change]) -> Topology:
     """Return a copy with each change applied in order. A target with `->` matches links, and any other nodes."""
+    original, links = topology, None
     for each in overrides:
         change = Change.parse(each) if isinstance(each, str) else each
         is_link = "->" in change.target
+        is_added = change.target.startswith(ADD) and change.target.partition("->")[0] not in topology.nodes
         if is_of_physics(change, topology):
             topology = _with_physics_changed(topology, change)
         elif change.target in topology.memories:
             topology = _with_memory_changed(topology, change)
-        elif change.target.startswith(ADD) and change.target.partition("->")[0] not in topology.nodes:
-            topology = (_with_link if is_link else _with_node)(topology, change.target[1:], change.written)
+        elif is_link:
+            links = links or LinkList(topology.links)
+            if is_added:
+                _add_link(topology, links, change.target[1:], change.written)
+            else:
+                topology = _with_links_changed(topology, links, change)
         else:
-            topology = (_with_links_changed if is_link else _with_nodes_changed)(topology, change)
-    return topology
+            # The nodes and links are copied once and then changed in place, so that many changes take linear time.
+            if topology.nodes is original.nodes:
+                topology = replace(topology, nodes=dict(topology.nodes))
+            if is_added:
+                _add_node(topology.nodes, change.target[1:], change.written)
+            elif change.key in _Removal.model_fields:
+                links = links or LinkList(topology.links)
+                topology = _with_nodes_removed(topology, links, change)
+            else:
+                _change_nodes(topology, change)
+    return replace(topology, links=list(links.links.values())) if links else topology
 
 
 def is_of_physics(change: Change, topology: Topology) -> bool:
@@ -123,15 +139,18 @@ def nodes_matching(topology: Topology, target: str) -> list[str]:
 
 def links_matching(topology: Topology, target: str) -> list[int]:
     """Return the indices of the matching links. A name without a #id matches all the parallel links."""
-    links, by_name = topology.links, links_by_name(topology)
-    if target.startswith(ALIKE) and target not in by_name and target[1:] in by_name:
-        entry = entry_of(links[by_name[target[1:]]].written)
-        return [index for index, link in enumerate(links) if entry_of(link.written) is entry]
-    return sorted({by_name[name] for name in matching(target, by_name) + matching(f"{target}#*", by_name)})
+    return _links_matching(LinkList(topology.links), target)
+
+
+def _links_matching(links: LinkList, target: str) -> list[int]:
+    if target.startswith(ALIKE) and target not in links.by_name and target[1:] in links.by_name:
+        entry = entry_of(links.links[links.by_name[target[1:]]].written)
+        return [number for number, link in links.links.items() if entry_of(link.written) is entry]
+    return links.matching(target)
 
 
 def links_by_name(topology: Topology) -> dict[str, int]:
-    return {name: index for index, link in enumerate(topology.links) for _, _, name in link.directions()}
+    return LinkList(topology.links).by_name
 
 
 def _with_physics_changed(topology: Topology, change: Change) -> Topology:
@@ -153,23 +172,29 @@ def _with_memory_changed(topology: Topology, change: Change) -> Topology:
     return replace(topology, memories=topology.memories | {change.target: memory})
 
 
-def _with_nodes_changed(topology: Topology, change: Change) -> Topology:
+def _chosen_nodes(topology: Topology, change: Change) -> list[str]:
     if not (ids := nodes_matching(topology, change.target)):
         cause = f"no node matches {quoted(change.target)}" + suggestion(change.target, topology.nodes)
         raise change.written.error("", cause)
-    if change.key in _Placing.model_fields:
-        return replace(topology, nodes=topology.nodes | {name: _placed(topology.nodes[name], change) for name in ids})
-    if change.key not in _Removal.model_fields:
-        changed = with_change((topology.nodes[name] for name in ids), change.written)
-        return replace(topology, nodes=topology.nodes | {node.id: node for node in changed})
-    removal = validate(_Removal, change.written)
+    return ids
+
+
+def _change_nodes(topology: Topology, change: Change) -> None:
+    nodes = [topology.nodes[name] for name in _chosen_nodes(topology, change)]
+    is_placing = change.key in _Placing.model_fields
+    changed = (_placed(node, change) for node in nodes) if is_placing else with_change(nodes, change.written)
+    topology.nodes.update((node.id, node) for node in changed)
+
+
+def _with_nodes_removed(topology: Topology, links: LinkList, change: Change) -> Topology:
+    ids, removal = _chosen_nodes(topology, change), validate(_Removal, change.written)
     gone = set(ids if removal.failed or removal.removed else ())
     nodes = {name: node for name, node in topology.nodes.items() if not (removal.removed and name in gone)}
     if not nodes:
         raise change.written.error(change.key, "a topology needs at least one node")
-    links = [link for link in topology.links if link.src not in gone and link.dst not in gone]
+    links.remove([number for number, link in links.links.items() if link.src in gone or link.dst in gone])
     failed = (*topology.failed, *((name, name) for name in ids if removal.failed))
-    return replace(topology, nodes=nodes, links=links, failed=tuple(ends for ends in failed if nodes.keys() >= {*ends}))
+    return replace(topology, nodes=nodes, failed=tuple(ends for ends in failed if nodes.keys() >= {*ends}))
 
 
 def _placed(node: Node, change: Change) -> Node:
@@ -188,40 +213,39 @@ def shifted(node: Node, by_mm: Point) -> Node:
     return node._replace(pos_mm=(round(node.pos_mm[0] + by_mm[0], 9), round(node.pos_mm[1] + by_mm[1], 9)))
 
 
-def _with_links_changed(topology: Topology, change: Change) -> Topology:
+def _with_links_changed(topology: Topology, links: LinkList, change: Change) -> Topology:
     if change.key in ("id", "directed"):
         raise change.written.error(change.key, "defines the structure of the graph, so change it in the file")
-    if not (chosen := links_matching(topology, change.target)):
-        cause = f"no link matches {quoted(change.target)}" + suggestion(change.target, links_by_name(topology))
+    if not (chosen := _links_matching(links, change.target)):
+        cause = f"no link matches {quoted(change.target)}" + suggestion(change.target, links.by_name)
         raise change.written.error("", cause)
-    links = topology.links
+    before = [links.links[number] for number in chosen]
     if change.key not in _Removal.model_fields:
-        changed = dict(zip(chosen, with_change((links[index] for index in chosen), change.written), strict=True))
-        return replace(topology, links=[changed.get(index, link) for index, link in enumerate(links)])
+        links.links.update(zip(chosen, with_change(before, change.written), strict=True))
+        return topology
     removal = validate(_Removal, change.written)
-    gone = set(chosen if removal.failed or removal.removed else ())
-    failed = (*topology.failed, *((links[index].src, links[index].dst) for index in chosen if removal.failed))
-    return replace(topology, links=[link for index, link in enumerate(links) if index not in gone], failed=failed)
+    links.remove(chosen if removal.failed or removal.removed else ())
+    return replace(topology, failed=topology.failed + tuple((link.src, link.dst) for link in before if removal.failed))
 
 
-def _with_node(topology: Topology, name: str, written: Record) -> Topology:
-    if name in topology.nodes:
+def _add_node(nodes: dict[str, Node], name: str, written: Record) -> None:
+    if name in nodes:
         raise written.error("", f"{quoted(name)} is a node already; choose another id")
     if not is_node_id(name):
         raise written.error("", ID_RULE)
-    return replace(topology, nodes=topology.nodes | {name: Node(name, validate(NodeSpec, written), None, written)})
+    nodes[name] = Node(name, validate(NodeSpec, written), None, written)
 
 
-def _with_link(topology: Topology, name: str, written: Record) -> Topology:
+def _add_link(topology: Topology, links: LinkList, name: str, written: Record) -> None:
     src, _, dst = name.partition("->")
     for end in (src, dst):
         if end not in topology.nodes:
             raise written.error("", f"no node is called {quoted(end)}" + suggestion(end, topology.nodes))
     if src == dst:
         raise written.error("", "a link needs two different nodes")
-    if any({link.src, link.dst} == {src, dst} for link in topology.links):
+    if links.named(name) or links.named(f"{dst}->{src}"):
         raise written.error("", f"{src} and {dst} are joined already; change that link instead")
-    return replace(topology, links=[*topology.links, Link(src, dst, validate(LinkSpec, written), written)])
+    links.add(Link(src, dst, validate(LinkSpec, written), written))
 
 
 def with_change(parts: Iterable[PartT], change: Record) -> Iterator[PartT]:

@@ -48,3 +48,18 @@ def test_links_by_either_spelling(glob, expected):
 )
 def test_mistakes_name_the_flag(text, cause):
     assert_problems(problems(with_overrides, CHIP, [text]), f"--set {text!r} … {cause}")
+
+
+def test_each_change_finds_the_links_that_earlier_changes_left():
+    changes = [
+        "c.m1->r#x:removed=true",
+        "c.m0->r:failed=true",
+        "+r->c.m0:bw_gbs=2",
+        "c.m0->r:bw_gbs=3",
+        "r->c.m1:bw_gbs=4",
+    ]
+    links = [(link.name(link.src, link.dst), link.spec.bw_gbs) for link in with_overrides(CHIP, changes).links]
+    assert links == [("c.m1->r#y", 4), ("c.m0->c.m1", 1), ("r->c.m0", 3)]
+    assert [link.spec.bw_gbs for link in CHIP.links] == [1, 1, 1, 1]
+    gone = ["c.m1->r:bw_gbs=2", "c.m1:failed=true", "r->c.m1:bw_gbs=3"]
+    assert_problems(problems(with_overrides, CHIP, gone), "--set 'r->c.m1:bw_gbs=3' … no link matches")
