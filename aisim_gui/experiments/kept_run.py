@@ -10,7 +10,7 @@ AS_OPENED = "as opened"
 
 @dataclass(eq=False)
 class KeptRun:
-    """A study file stores only a run's inputs, so a run from one has no `result` until it has run again."""
+    """A run has no `result` until it runs again, if it came from a study file or its result was dropped for room."""
 
     name: str
     revision: Revision

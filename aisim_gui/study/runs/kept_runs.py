@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable
 
+from aisim_gui.analysis.footprint import Footprint
 from aisim_gui.events import Event
 from aisim_gui.experiments.kept_run import AS_OPENED, KeptRun
+
+MAX_KEPT_BYTES = 300 * 10**6
 
 
 class KeptRuns:
@@ -29,7 +32,17 @@ class KeptRuns:
 
     def choose(self, run: KeptRun | None) -> None:
         self.baseline = run
+        self.make_room()
         self.changed.announce()
+
+    def make_room(self, needed: KeptRun | None = None) -> None:
+        """Drop the oldest results until the rest fit in memory. Those of the baseline and of `needed` always stay."""
+        footprint, in_use = Footprint(), (self.baseline, needed)
+        for run in (*in_use, *reversed(self.runs)):
+            if run and run.result:
+                footprint.add(run.result)
+                if footprint.nbytes > MAX_KEPT_BYTES and run not in in_use:
+                    run.result = None
 
     def forget_baseline(self) -> None:
         others = [run for run in self.runs if run is not self.baseline]

@@ -90,7 +90,7 @@ class RunStore:
     def difference(self, baseline: KeptRun | None = None) -> Difference | None:
         """Compare the latest run with a kept run, by default the baseline.
 
-        A kept run from a study file must run first. Until then this returns None, and `kept.changed` fires afterwards.
+        A kept run that has no result must run first. Until then this returns None, and `kept.changed` fires afterwards.
         """
         baseline, run = baseline or self.kept.baseline, self._runs.latest
         if baseline and baseline.result is None and baseline is not self._baseline_started:
@@ -170,7 +170,8 @@ class RunStore:
             self.sweeps.note_changes(edit.before, edit.changes, edit.after)
 
     def _take_baseline(self, kept: KeptRun, result: "Result") -> None:
-        kept.result = result
+        kept.result, self._baseline_started = result, None
+        self.kept.make_room(kept)
         if abs(result.makespan_ns - kept.makespan_ns) > 1e-6 * kept.makespan_ns:
             then, now = format_time(kept.makespan_ns, 6), format_time(result.makespan_ns, 6)
             cause = f"took {then} when it was saved, and takes {now} in this version of aisim"

@@ -91,7 +91,7 @@ class RooflinePanel(ResultPanel):
         if baseline is None or run is None or baseline.revision == run.revision:
             return "", None
         if baseline.result is None:
-            self._results.difference()  # runs a baseline that came from a study file
+            self._results.difference()  # runs a baseline that has no result
         if (result := baseline.result) is None:
             return "", None
         row = result.position_of.get(name)
