@@ -29,18 +29,29 @@ cdef class Activity(Ranked):
 
 
 @cython.final
+cdef class _Alarm(Ranked):
+    cdef Activity activity
+
+
+@cython.final
 cdef class Clock:
-    cdef readonly object environment
-    cdef Heap ready
+    cdef object _environment
+    cdef Heap ready, _alarms
     cdef readonly double tick
-    cdef public object on_tick
-    cdef object _wake
-    cdef dict _due_at_tick
+    cdef double now, process_tick
+    cdef long long _alarms_set
+    cdef bint _is_unfinished
 
     cpdef double tick_of(self, double time_ns) noexcept
+    @cython.locals(alarm=_Alarm)
     cpdef void resume(self, Activity activity, int stage) except *
-    @cython.locals(now=object, when=object, activities=list)
-    cdef list schedule(self, double tick)
+    cpdef double next_tick(self) noexcept
+    cdef void run_process(self) except *
+    @cython.locals(delay=object)
+    cdef void run_event(self, double tick, object callback) except *
+    @cython.locals(alarm=_Alarm)
+    cdef void begin_tick(self, double tick) except *
+    cdef void end_tick(self, bint is_finished) noexcept
 
 
 @cython.final

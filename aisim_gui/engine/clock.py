@@ -1,10 +1,11 @@
 """The simulation's clock, on simpy, and the activities and queues that wait on it. Compiled module.
 
-simpy counts time in whole ticks of 1e-6 ns, and each tick is one simpy event. Within a tick, activities resume by
-priority and then in workload order. Each activity carries its exact time, which is never rounded.
+Time is counted in whole ticks of 1e-6 ns. Within a tick, activities resume by priority and then in workload order.
+Each activity carries its exact time, which is never rounded. Ticks run inside simpy events, and consecutive ticks share
+one event until a simpy process is due.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from heapq import heappop, heappush
 from typing import Any
 
@@ -69,17 +70,24 @@ class Activity(Ranked):
             queue.release(self.now_ns)
 
 
-class Clock:
-    """A clock that calls `on_tick` at each scheduled tick, with the activities that are due in `ready`."""
+class _Alarm(Ranked):
+    """A future tick at which an activity is due. Alarms of one tick ring in the order in which they were set."""
 
-    on_tick: Callable[[], None]
+    activity: Activity
+
+
+class Clock:
+    """A clock that puts the activities that are due in `ready`, as each tick begins."""
 
     def __init__(self) -> None:
-        self.environment = simpy.Environment()
+        self._environment = simpy.Environment()
         self.ready = Heap()
         self.tick = -1.0  # -1 between ticks
-        self._due_at_tick: dict[int, list[Activity]] = {}
-        self._wake = self.wake
+        self.now = 0.0  # the latest tick that has been reached
+        self.process_tick = _NEVER  # when a simpy process is next due
+        self._alarms = Heap()
+        self._alarms_set = 0
+        self._is_unfinished = False
 
     def tick_of(self, time_ns: float) -> float:
         """Round a time to a tick. The result is a float, because a long run would overflow a C integer."""
@@ -93,30 +101,43 @@ class Clock:
         if tick <= self.tick:
             self.ready.put(activity, -activity.priority)
         else:
-            self.schedule(tick).append(activity)
+            alarm = _Alarm.__new__(_Alarm)
+            alarm.slot, alarm.order, alarm.activity = -1, self._alarms_set, activity
+            self._alarms_set += 1
+            self._alarms.put(alarm, max(tick, self.now))
 
-    def schedule(self, tick: float) -> list[Activity]:
-        """Make sure that the clock stops at this tick. Return the list of the activities that are due then."""
-        now: Any = self.environment.now
-        when: Any = max(int(tick), now)
-        activities = self._due_at_tick.get(when)
-        if activities is None:
-            activities = self._due_at_tick[when] = []
-            simpy.Timeout(self.environment, when - now, when).callbacks.append(self._wake)
-        return activities
+    def start_process(self, process: Callable[[simpy.Environment], Generator[simpy.Event, None, None]]) -> None:
+        """Start a simpy process. Its events come before any tick at the same time."""
+        self._environment.process(process(self._environment))
+        self.process_tick = self.now
 
-    def wake(self, event: simpy.Event) -> None:
-        when: Any = event.value
-        for activity in self._due_at_tick.pop(when):
-            self.ready.put(activity, -activity.priority)
-        self.tick = float(when)
+    def next_tick(self) -> float:
+        """Return the tick at which an activity or a process is next due, or infinity."""
+        return min(self.now if self._is_unfinished else self._alarms.least_key(), self.process_tick)
+
+    def run_process(self) -> None:
+        """Run the simpy event that is due at `process_tick`."""
+        self.now = self.process_tick
         try:
-            self.on_tick()
-        except BaseException:
-            self.schedule(self.tick)  # a user's component raised, and the tick's other activities can still run
-            raise
+            self._environment.step()
         finally:
-            self.tick = -1.0
+            self.process_tick = max(float(self._environment.peek()), self.now)
+
+    def run_event(self, tick: float, callback: Callable[[simpy.Event], None]) -> None:
+        """Call back from a simpy event whose value is `tick`, which must come before `process_tick`."""
+        delay: Any = max(int(tick) - self._environment.now, 0)
+        simpy.Timeout(self._environment, delay, tick).callbacks.append(callback)
+        self._environment.step()
+
+    def begin_tick(self, tick: float) -> None:
+        self.tick = self.now = tick
+        while self._alarms.least_key() <= tick:
+            alarm: _Alarm = self._alarms.pop()
+            self.ready.put(alarm.activity, -alarm.activity.priority)
+
+    def end_tick(self, is_finished: bool) -> None:
+        """Leave the tick. An unfinished tick is due again."""
+        self.tick, self._is_unfinished = -1.0, not is_finished
 
 
 class Queue:

@@ -96,6 +96,41 @@ class Table:
         return memoryview(self._store[column])
 
 
+class SparseTable(Table):
+    """A table whose rows are written only by `extend`. Unused columns with the same default share their memory."""
+
+    def __init__(self, columns: dict[str, Any]) -> None:
+        super().__init__(columns)
+        self._defaults = {name: np.asarray(value) for name, value in columns.items()}
+        self._unused = set(columns)
+        self._lay_out()
+
+    def extend(self, count: int, **columns: Any) -> Ints:
+        for name in self._unused & columns.keys():
+            columns[name] = np.asarray(columns[name], dtype=self._defaults[name].dtype)
+        used = {name for name in self._unused & columns.keys() if count and self._differs(name, columns[name])}
+        if used:
+            self._unused -= used
+            self._lay_out()
+        return super().extend(count, **{name: columns[name] for name in columns.keys() - self._unused})
+
+    def _differs(self, name: str, values: Any) -> bool:
+        bits = f"u{values.itemsize}"  # so that NaN equals NaN
+        return bool((values.view(bits) != self._defaults[name].view(bits)).any())
+
+    def _lay_out(self) -> None:
+        offsets, shared, size = {}, dict[object, int](), 0
+        for name, default in sorted(self._defaults.items(), key=lambda each: -each[1].itemsize):
+            key = (default.dtype, default.tobytes()) if name in self._unused else name
+            offsets[name] = shared.setdefault(key, size)
+            size = max(size, offsets[name] + default.itemsize)
+        fields = {name: (default.dtype, offsets[name]) for name, default in self._defaults.items()}
+        formats, starts = zip(*fields.values(), strict=True)
+        layout = np.dtype({"names": list(fields), "formats": formats, "offsets": starts, "itemsize": size + -size % 8})
+        self._blank = self._blank.astype(layout)
+        self.rows = self._store = self.rows.astype(layout)
+
+
 class Program:
     """The task graph that a run executes.
 
@@ -104,7 +139,7 @@ class Program:
     """
 
     def __init__(self) -> None:
-        self.actions = Table(ACTION)
+        self.actions = SparseTable(ACTION)
         self.tasks = Table(_TASK)
         self.edges = Table(_EDGE)
         self.transactions = Table(_TRANSACTION)

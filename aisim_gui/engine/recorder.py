@@ -72,9 +72,8 @@ class Recorder:
             energy=self._energy(transaction),
         )
 
-    def trace(self, loads: Loads, routers: RouterTrace | None) -> Trace:
+    def trace(self, transactions: Transactions, loads: Loads, routers: RouterTrace | None) -> Trace:
         program = self._program
-        transactions = self._transactions()
         is_leg = program.actions.rows["route"][program.tasks.rows["action"]] >= 0
         # Sort into workload order. Within a transaction, each task already comes after its predecessors.
         tasks = np.flatnonzero(is_leg)
@@ -114,7 +113,7 @@ class Recorder:
         routes = Routes.of(list(map(program.route, used.tolist())))
         return energy_of_part(rates, replace(legs, route=route), slice(None), routes, list(program.labels))
 
-    def _transactions(self) -> Transactions:
+    def transactions(self) -> Transactions:
         program, rows, tasks = self._program, self._program.transactions.rows, self._program.tasks.rows
         route = rows["route"].astype(np.int64)
         found = {row: path for row in np.flatnonzero(route < 0).tolist() if (path := self._critical_route(row))}
@@ -123,7 +122,9 @@ class Recorder:
         if "kernel_launch" in self._types:
             launches = [row for row, kind in enumerate(self._types) if kind == "kernel_launch"]
             pe_exec_ns[launches] = [self._pe_exec_ns(row) for row in launches]
-        entry, measured_start_ns, measured_end_ns = map(np.concatenate, zip(*self._copied_columns, strict=True))
+        entry, measured_start_ns, measured_end_ns = (
+            np.concatenate(parts) if parts[1:] else parts[0] for parts in zip(*self._copied_columns, strict=True)
+        )
         return Transactions(
             *(self.ids, self._types, self._details, entry, rows["nbytes"].copy()),
             *(tasks["start_ns"][rows["first_task"]], rows["total_ns"].copy(), tasks["chain_ns"][rows["last_task"]]),

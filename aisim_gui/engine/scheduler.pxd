@@ -18,12 +18,18 @@ cdef class Scheduler:
     cdef readonly int[:] can_delay
     cdef TaskTracker _tracker
     cdef dict _queues, _issuers, _paths, _join_delays
-    cdef long long _engine_steps
+    cdef long long _work_left
     cdef double[:] _overhead_ns, _work_ns, _issue_ns, _zero_load_ns
     cdef int[:] _stalls, _route, _takes, _gives, _issuer, _continues, _computes, _reserves, _route_start, _places
 
-    @cython.locals(engine_tick=double, next_tick=double)
+    @cython.locals(tick=double)
     cpdef bint advance(self, long long work) except -1
+    @cython.locals(engine_tick=double)
+    cdef double _next_tick(self) except? -1
+    @cython.locals(tick=double)
+    cpdef void _run_ticks(self, object event) except *
+    @cython.locals(ended=cython.longlong, is_finished=bint)
+    cdef void _run_tick(self, double tick) except *
     cpdef void visit_node(self, Activity activity) except *
     cpdef void finish(self, Activity activity) except *
     @cython.locals(task=int, action=int, held_by=int, start_ns=double, queues=bint, activity=Activity)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import simpy
 
 from aisim_gui.engine.clock import Activity, Clock, Queue
 from aisim_gui.engine.components import Component
@@ -32,12 +33,11 @@ class Scheduler:
     ) -> None:
         self.fabric, self.components, self.program = fabric, components, program
         self.clock, self._tracker = clock, tracker
-        clock.on_tick = self.on_tick
         self._queues: dict[int, Queue] = {}
         self._issuers: dict[int, Queue] = {}
         self._paths: dict[int, Queue] = {}
         self._join_delays: dict[int, list[tuple[int, int, int, float]]] = {}  # by task
-        self._engine_steps = 0
+        self._work_left = 0
         self._overhead_ns: Any = np.array(fabric.head_ns[: len(fabric.nodes)], dtype=np.float64).data
         stalls = [type(component).stall_ns is not Component.stall_ns for component in components]
         has_slots = [component.node.spec.slots is not None for component in components]
@@ -63,26 +63,42 @@ class Scheduler:
         self._start_startable()
 
     def advance(self, work: int) -> bool:
-        """Run for about `work` events, ended tasks and engine steps. Return False if nothing is left to do."""
-        peek, step = self.clock.environment.peek, self.clock.environment.step
-        work += self._engine_steps + self._tracker.ended
-        while self._engine_steps + self._tracker.ended < work:
-            # The engine's event is scheduled only once it is next: it often moves, and simpy cannot cancel an event.
-            engine_tick, next_tick = self.clock.tick_of(self.engine.next_event_ns()), float(peek())
-            if engine_tick < next_tick:
-                self.clock.schedule(engine_tick)
-            elif next_tick == _NEVER:
+        """Run for about `work` ticks, ended tasks and engine steps. Return False if nothing is left to do."""
+        self._work_left = work
+        while self._work_left > 0:
+            tick = self._next_tick()
+            if tick < self.clock.process_tick:
+                self.clock.run_event(tick, self._run_ticks)
+            elif tick == _NEVER:
                 return False
-            step()
-            work -= 1
+            else:
+                self.clock.run_process()
+                self._work_left -= 1
         return True
 
-    def on_tick(self) -> None:
+    def _next_tick(self) -> float:
+        engine_tick = self.clock.tick_of(self.engine.next_event_ns())
+        return max(min(engine_tick, self.clock.next_tick()), self.clock.now)
+
+    def _run_ticks(self, event: simpy.Event) -> None:
+        """Run ticks from the event's own, until a process is due or the work is done."""
+        tick: Any = event.value
+        while tick < self.clock.process_tick:
+            self._run_tick(tick)
+            tick = self._next_tick() if self._work_left > 0 else _NEVER
+
+    def _run_tick(self, tick: float) -> None:
         """Resume the activities that are due, in workload order, between the engine's begin_tick and end_tick."""
-        self.engine.begin_tick()
-        while self.clock.ready.items:
-            self._resume(self.clock.ready.pop())
-        self._engine_steps += self.engine.end_tick()
+        ended, is_finished = self._tracker.ended, False
+        self.clock.begin_tick(tick)
+        try:
+            self.engine.begin_tick()
+            while self.clock.ready.items:
+                self._resume(self.clock.ready.pop())
+            self._work_left -= 1 + self.engine.end_tick() + self._tracker.ended - ended
+            is_finished = True
+        finally:  # if a user's component raises, the tick's other activities can still run
+            self.clock.end_tick(is_finished)
 
     def visit_node(self, activity: Activity) -> None:
         """Take a transfer's head through the node at its position: wait for a slot, stall, and pay the overhead.

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Generator, Mapping
+from functools import partial
 from itertools import chain
 from math import isnan
 from typing import TYPE_CHECKING
@@ -20,7 +21,7 @@ from aisim_gui.engine.program import Program
 from aisim_gui.engine.recorder import Outcome, Recorder
 from aisim_gui.engine.scheduler import Scheduler
 from aisim_gui.engine.task_tracker import TaskTracker
-from aisim_gui.engine.trace import Trace
+from aisim_gui.engine.trace import Trace, Transactions
 from aisim_gui.fabric.graph import TICKS_PER_NS, ticks
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.spec.core.columns import Floats, Ints
@@ -107,6 +108,7 @@ class Simulation:
             builder.finish()
         plain.add_to(program, first)
         timed.add_to(program, first, details)
+        del plain  # to make room for the sorting below
         self._add_dependencies(demand.after, first)
         self._recorder.add(demand, details)
         self._scheduler.bind()
@@ -115,7 +117,7 @@ class Simulation:
         owners = program.tasks.rows["transaction"][free]
         earliest_ns = np.where(owners < 0, 0.0, program.transactions.rows["at_ns"][owners])
         order = np.argsort(earliest_ns, kind="stable")
-        self._clock.environment.process(self._arrivals(free[order], earliest_ns[order]))
+        self._clock.start_process(partial(self._arrivals, free[order], earliest_ns[order]))
 
     def warning(self) -> str:
         """Return a sentence about anything that may go wrong in this run, such as a deadlock, or an empty string."""
@@ -134,7 +136,7 @@ class Simulation:
 
     def next_event_ns(self) -> float:
         """Return the time of the next event, or infinity. A caller with its own clock runs the events one by one."""
-        return min(self._scheduler.engine.next_event_ns(), float(self._clock.environment.peek()) / TICKS_PER_NS)
+        return min(self._scheduler.engine.next_event_ns(), self._clock.next_tick() / TICKS_PER_NS)
 
     def run_next_event(self) -> None:
         self._scheduler.advance(1)
@@ -145,13 +147,25 @@ class Simulation:
         return None if any(map(isnan, totals_ns)) else totals_ns
 
     def run(self, progress: Progress | None = None) -> Trace:
+        self.finish(progress)
+        return self.trace()
+
+    def finish(self, progress: Progress | None = None) -> None:
+        """Run until every transaction has ended."""
         while self._scheduler.advance(_WORK_BETWEEN_REPORTS):
             if progress:
                 progress(self._tracker.ended / len(self._program.tasks))
+
+    def transactions(self) -> Transactions:
+        """Return only the transactions of a finished run, which take far less memory than its trace."""
+        transactions = self._recorder.transactions()
+        self._check_precision(transactions.start_ns, transactions.formula_ns)
+        return transactions
+
+    def trace(self) -> Trace:
+        """Return the trace of a finished run."""
         loads = with_every_port(self._router.fabric, self._scheduler.engine.loads())
-        trace = self._recorder.trace(loads, self._scheduler.engine.routers())
-        self._check_precision(trace.transactions.start_ns, trace.transactions.formula_ns)
-        return trace
+        return self._recorder.trace(self.transactions(), loads, self._scheduler.engine.routers())
 
     def _check_precision(self, start_ns: Floats, formula_ns: Floats, first: int = 0) -> None:
         """Raise InputError for a transaction that is too short to time precisely at its late start."""
@@ -213,9 +227,10 @@ class Simulation:
         earlier = rows["last_task"][np.fromiter(chain.from_iterable(groups), dtype=np.int64)]
         program.edges.extend(len(later), earlier=earlier, later=later)
 
-    def _arrivals(self, tasks: Ints, earliest_ns: Floats) -> Generator[simpy.Event, None, None]:
-        """Start tasks in batches just before they are due, which keeps simpy's event queue short."""
-        environment = self._clock.environment
+    def _arrivals(
+        self, tasks: Ints, earliest_ns: Floats, environment: simpy.Environment
+    ) -> Generator[simpy.Event, None, None]:
+        """Start tasks in batches just before they are due, which keeps the clock's queue short."""
         for first in range(0, len(tasks), _ARRIVAL_BATCH):
             if (delay := ticks(float(earliest_ns[first])) - 1 - environment.now) > 0:
                 yield environment.timeout(delay)

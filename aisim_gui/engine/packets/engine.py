@@ -104,7 +104,7 @@ class PacketEngine(Engine):
         if not network.has_arrivals():
             if not network.messages_under_way:
                 return math.inf
-            horizon = self._cycle_of_tick(self._clock.environment.peek())
+            horizon = self._cycle_of_tick(self._clock.next_tick())
             if network.now >= horizon:
                 return math.inf
             if self._observes:
