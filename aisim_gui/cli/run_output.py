@@ -1,9 +1,12 @@
-"""Prints the result of `aisim run` as a table, JSON or CSV."""
+"""Prints the result of `aisim run` as a table or JSON, and the traffic of its links."""
 
 import csv
 import json
 import sys
 from itertools import islice
+from typing import Any
+
+import msgspec
 
 from aisim_gui.analysis.explanations import replay_summary
 from aisim_gui.analysis.metrics.collective_rates import collective_rates
@@ -25,13 +28,6 @@ _ROWS_ON_SCREEN = 20
 _MAX_ROOFLINES = 4
 
 
-def print_as_csv(trace: Trace, columns: tuple[str, ...]) -> None:
-    table, writer = trace.transactions, csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(columns)
-    ids = [name if name[0].isalnum() else text_cell(name) for name in table.id]
-    writer.writerows(rows_of(*(ids if column == "id" else getattr(table, column) for column in columns)))
-
-
 def print_as_json(
     fabric: Fabric, trace: Trace, verdict: dict[str, object], replay: ReplayAnalysis | None = None
 ) -> None:
@@ -43,9 +39,15 @@ def print_as_json(
     print(opening.removesuffix("]}"), end="")
     results, comma = transaction_results(fabric, trace), ""
     while batch := list(islice(results, _JSON_BATCH_ROWS)):
-        print(comma, json.dumps(batch, allow_nan=False)[1:-1], sep="", end="")
+        print(comma, _json_text(batch)[1:-1], sep="", end="")
         comma = ", "
     print(f'], "links": {json.dumps(link_traffic(fabric, trace), allow_nan=False)}}}')
+
+
+def _json_text(rows: list[dict[str, Any]]) -> str:
+    """Encode with msgspec, which is several times as fast. Only `json` escapes all but ASCII, and refuses NaN."""
+    text = msgspec.json.format(msgspec.json.encode(rows, enc_hook=float), indent=0)
+    return text.decode() if text.isascii() and b"null" not in text else json.dumps(rows, allow_nan=False)
 
 
 def print_links(fabric: Fabric, trace: Trace, as_csv: bool) -> None:

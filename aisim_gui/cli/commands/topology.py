@@ -121,12 +121,7 @@ def _model_as_layers(path_or_name: str) -> dict[str, Any] | None:
 
 @collection_paused(for_good=True)
 def _run(arguments: argparse.Namespace) -> int:
-    from aisim_gui.analysis.result import Result
-    from aisim_gui.cli import run_output
-    from aisim_gui.cli.verdict_output import verdict_text
     from aisim_gui.engine.simulation import Simulation
-    from aisim_gui.experiments.advice.best_change import best_change_json, is_quick_to_advise
-    from aisim_gui.experiments.run import run_verdict
     from aisim_gui.fabric.graph import Fabric
     from aisim_gui.fabric.routing.router import Router
     from aisim_gui.spec.workload.demand import demand_of
@@ -142,12 +137,25 @@ def _run(arguments: argparse.Namespace) -> int:
         simulation.add(demand := demand_of(workload, topology.nodes, memories=topology.memories), progress=line.advance)
         notes += filter(None, [simulation.warning()])
         line.begin("Running")
-        trace = simulation.run(line.advance)
+        simulation.finish(line.advance)
+        if arguments.csv and not lists_links:
+            transactions = simulation.transactions()
+        else:
+            trace = simulation.trace()
+    if arguments.csv and not lists_links:
+        from aisim_gui.cli.transactions_csv import print_transactions
+
+        print_transactions(transactions, _CSV_COLUMNS[1:])
+        return 0
+    # Imported here, since the CSV of the transactions needs none of it.
+    from aisim_gui.analysis.result import Result
+    from aisim_gui.cli import run_output
+    from aisim_gui.cli.verdict_output import verdict_text
+    from aisim_gui.experiments.advice.best_change import best_change_json, is_quick_to_advise
+    from aisim_gui.experiments.run import run_verdict
+
     if lists_links:
         run_output.print_links(fabric, trace, arguments.csv)
-        return 0
-    if arguments.csv:
-        run_output.print_as_csv(trace, _CSV_COLUMNS)
         return 0
     result, advice = Result.of(fabric, trace, demand), None
     if arguments.advice or (not arguments.json and is_quick_to_advise(result)):

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from aisim_gui.design.workload_source import SourcedWorkload
 from aisim_gui.spec.profile import Profile
-from aisim_gui.spec.system import MAX_GPUS
 from aisim_gui.spec.workload.entries import Entries, read_entry
 from aisim_gui.spec.workload.replay_keys import TRACE
 from aisim_gui.spec.workload.workload import Workload
@@ -60,10 +59,13 @@ def system_for(profile: Profile) -> str | None:
 
 def most_ranks(profiles: Iterable[Profile | None], changes: Iterable["WorkloadChange"] = ()) -> int:
     """Return the ranks of the largest traced job, as recorded or as a change asks. Return 0 if there is no trace."""
-    recorded = [profile.least_ranks for profile in profiles if profile]
+    if not (recorded := [profile.least_ranks for profile in profiles if profile]):
+        return 0
+    from aisim_gui.spec.system import MAX_GPUS  # a run on a chip starts sooner without the systems' models
+
     asked = (change.value for change in changes if change.key == "world_size")
     counts = [int(value) for value in asked if re.fullmatch("[0-9]{1,6}", value) and int(value) <= MAX_GPUS]
-    return max(recorded + counts) if recorded else 0
+    return max(recorded + counts)
 
 
 def profile_source_of(workload: Workload) -> ProfileSource | None:

@@ -3,10 +3,12 @@
 import codecs
 import math
 import re
-
-from charset_normalizer import CharsetMatch, from_bytes
+from typing import TYPE_CHECKING
 
 from aisim_gui.spec.core.errors import InputError, Problem
+
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -20,6 +22,8 @@ def decode_text(content: bytes, file: str) -> str:
 
     Line ends are not changed.
     """
+    if content.isascii() and b"\0" not in content:
+        return content.decode()
     if (match := _detect_encoding(content)) is None or "\0" in (text := str(match)):
         raise InputError(Problem(file, 0, "", _PACKED if content.startswith(_ZIP_AND_GZIP) else _NOT_TEXT))
     return text
@@ -52,7 +56,9 @@ def with_plain_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _detect_encoding(content: bytes) -> CharsetMatch | None:
+def _detect_encoding(content: bytes) -> "CharsetMatch | None":
+    from charset_normalizer import from_bytes  # slow to import, and most files are ASCII
+
     # With no sample to score, the first encoding that fits wins. Scoring would read some UTF-8 as Windows-1252.
     return from_bytes(
         content, steps=1, chunk_size=0, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False

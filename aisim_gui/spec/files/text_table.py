@@ -70,15 +70,16 @@ class TextTable:
             )
 
     def _read_rows(self, limit: int) -> tuple[list[list[str]], Ints]:
-        reader, rows, ends = self._reader, [], [self._reader.line_num]
+        reader, lines_before = self._reader, self._reader.line_num
         try:
-            for cells in islice(reader, limit):
-                rows.append(cells)
-                ends.append(reader.line_num)
+            rows = list(islice(reader, limit))
         except csv.Error as error:
             line = self._title_lines + reader.line_num
             raise InputError(Problem(self.file, line, "", f"not valid CSV: {error}")) from None
-        return rows, np.array(ends[:-1], dtype=np.int64) + self.header_line
+        heights = np.ones(len(rows), dtype=np.int64)
+        if reader.line_num - lines_before > len(rows):  # some quoted cell holds a line end
+            heights[:] = [len(lines_of(",".join(cells) + ",")) for cells in rows]
+        return rows, np.cumsum(heights) - heights + lines_before + self.header_line
 
 
 def lines_of(text: str) -> list[str]:

@@ -17,7 +17,6 @@ from aisim_gui.spec.workload.csv_reader import ALL_COLUMNS, NUMERIC_COLUMNS, USU
 from aisim_gui.spec.workload.entries import Entries
 from aisim_gui.spec.workload.entry_data import all_data, edits_between
 from aisim_gui.spec.workload.entry_reader import BATCH_ROWS
-from aisim_gui.spec.workload.requests import format_size_rows
 
 _MAX_DECIMALS = 6
 
@@ -157,6 +156,8 @@ def _digits(number: Decimal) -> str:
 
 def _format_cell(value: Any) -> str:
     if isinstance(value, list) and value and isinstance(value[0], list):
+        from aisim_gui.spec.workload.requests import format_size_rows  # its models are slow to build
+
         value = format_size_rows(value)
     names: Iterable[Any] = () if value is None else value if isinstance(value, list) else [value]
     cell = text_cell(" ".join(str(name).strip() for name in names))

@@ -198,7 +198,10 @@ class _DemandBuilder:
         self._network, self._issue_ns = np.zeros(len(entry), dtype=np.int64), np.full(len(entry), np.nan)
         self.id: list[str] = []
         self._type: list[str] = []
-        self._times_ns = {key: np.full(len(entry), absent) for key, absent in TIMES_NS.items()}
+        # Zeros take no memory until they are written.
+        self._times_ns = {
+            key: np.full(len(entry), absent) if absent else np.zeros(len(entry)) for key, absent in TIMES_NS.items()
+        }
         self._src, self._dst = np.full((2, len(entry)), -1)
         self._nbytes, self._priority = np.zeros(len(entry), dtype=np.int64), np.zeros(len(entry), dtype=np.int64)
 

@@ -120,3 +120,9 @@ def test_check_knows_measurements_and_mentions_skipped_rows(tmp_path, capsys):
     times.write_text("gemm_dtype,m,n,k,latency\nfp8,1,2,3,slow\n")
     assert main(["check", str(times)]) == 2
     assert "m.csv:2: latency: expected a number" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_lines_are_counted_through_cells_that_span_several(end):
+    text = f'src,dst,nbytes,note{end}a,b,1,"one{end}{end}three{end}"{end}{end}a,b,-1,{end}'
+    assert_problems(problems(load_workload, "w.csv", None, None, text), "w.csv:7: nbytes:")
