@@ -63,9 +63,15 @@ def _along_routes(per_bit: Floats, routes: Routes, route_bits: Floats) -> tuple[
 
 def _tree_places(transaction: Ints, route: Ints, routes: Routes, place_count: int) -> tuple[Ints, Ints]:
     """Return (transaction, place) once for each place of each multicast's tree."""
-    lengths = routes.offsets[route + 1] - routes.offsets[route]
-    places = routes.places[runs(routes.offsets[route], lengths)]
-    return np.divmod(np.unique(np.repeat(transaction, lengths) * place_count + places), place_count)
+    keys = []
+    # The legs are sorted by transaction, and each batch begins with a new one.
+    starts = np.unique(np.searchsorted(transaction, transaction[::_ROUTES_PER_BATCH]))[1:]
+    for owners, batch in zip(np.split(transaction, starts), np.split(route, starts), strict=True):
+        lengths = routes.offsets[batch + 1] - routes.offsets[batch]
+        places = routes.places[runs(routes.offsets[batch], lengths)]
+        in_order = np.sort(np.repeat(owners, lengths) * place_count + places)
+        keys.append(in_order[np.diff(in_order, prepend=-1) > 0])
+    return np.divmod(np.concatenate(keys), place_count)
 
 
 def _sums(group: Ints, values: Floats, count: int) -> Floats:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from aisim_gui.engine.planning.steps import OnChannel, Parallel, PlannedTransaction, Send, Series, Step, zero_load_ns
 from aisim_gui.engine.trace import SET_UP
@@ -76,16 +76,16 @@ def multicast(
     router: Router, src: int, targets: list[int], nbytes: int, options: TransferOptions
 ) -> PlannedTransaction:
     """Plan a multicast. The payload passes each place of the tree once, at one rate, behind the slowest head."""
-    fabric, routes = router.fabric, (router.route(src, target) for target in targets)
+    fabric, routes = router.fabric, router.routes_from(src, targets)
     heads = [Send(route, 0, "branch", head_ns=_rule_head_ns(fabric, options.head_rule, route)) for route in routes]
     furthest, *others = sorted(heads, key=lambda head: -ticks(zero_load_ns(head, fabric.head_ns)))
-    tree = dict.fromkeys(place for head in others for place in head.route.places if fabric.bw_gbs[place] < math.inf)
+    tree, trunk = dict.fromkeys(chain.from_iterable(head.route.places for head in others)), set(furthest.route.places)
     whole = replace(
         furthest,
         route=replace(furthest.route, narrowest_gbs=min(head.route.narrowest_gbs for head in heads)),
         nbytes=nbytes,
         role="payload",
-        branches=tuple(place for place in tree if place not in furthest.route.places),
+        branches=tuple(place for place in tree if place not in trunk and fabric.bw_gbs[place] < math.inf),
     )
     whole = with_limits(fabric, whole, options.packet_bytes)
     step: Step = Parallel((whole, *others))
