@@ -15,6 +15,7 @@ from aisim_gui.engine.components import Component, components_of
 from aisim_gui.engine.controllers import with_every_port
 from aisim_gui.engine.flow.engine import FlowEngine
 from aisim_gui.engine.interface import Engine
+from aisim_gui.engine.planning import run_size
 from aisim_gui.engine.planning.plain_transfers import PlainTransfers
 from aisim_gui.engine.planning.timed_operations import TimedOperations
 from aisim_gui.engine.program import Program
@@ -49,7 +50,6 @@ ENGINES: dict[str, Callable[[Scheduler, bool], Engine]] = {"flows": FlowEngine, 
 # Times are doubles, so their precision falls during a run. In the first hour it is half a picosecond or better.
 _ALWAYS_EXACT_NS, _LATEST_START_NS = 3600e9, 1e15
 _MAX_RELATIVE_ROUNDING = 1e-4  # as a fraction of a transaction's formula
-MAX_STEPS = 20_000_000  # each step uses a few hundred bytes until the run ends
 _WORK_BETWEEN_REPORTS = 256
 _ARRIVAL_BATCH = 256
 
@@ -99,6 +99,7 @@ class Simulation:
         for key, times_ns in (("at_ns", at_ns), ("delay_ns", demand.delay_ns)):
             if len(late := np.flatnonzero(times_ns > _LATEST_START_NS)):
                 raise _too_late(demand, int(late[0]), key, float(times_ns[late[0]]))
+        run_size.check(self._router, demand)
         plain = PlainTransfers(self._router, demand, progress)
         timed = TimedOperations(demand)
         builder, details = self._plan(demand, np.flatnonzero(~(plain.taken | timed.taken)).tolist(), progress)
@@ -202,10 +203,8 @@ class Simulation:
                     if planned.details:
                         details[first + row] = dict(planned.details)
                     faulty_entries.remove(entry)
-            if builder.task_count > MAX_STEPS:
-                cause = f"this brings the run past {MAX_STEPS:,} transfers and other steps, which is the limit"
-                cause += "; make the workload smaller"
-                problems.add(demand.request(row)[1].error("", cause), fatal=True)
+            if builder.task_count > run_size.MAX_STEPS:
+                problems.add(run_size.too_many_steps(demand, row), fatal=True)
         problems.raise_if_any()
         return builder, details
 

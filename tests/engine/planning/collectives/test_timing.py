@@ -202,7 +202,7 @@ def test_channels_cut_the_buffer_and_share_the_links(graphs, channels):
 
 
 def test_a_run_has_a_limit_on_all_its_steps(graphs, monkeypatch):
-    monkeypatch.setattr("aisim_gui.engine.simulation.MAX_STEPS", 60)
+    monkeypatch.setattr("aisim_gui.engine.planning.run_size.MAX_STEPS", 60)
     entry = "- {type: all_reduce, nbytes: 8, algorithm: ring}\n"  # of 24 transfers
     assert len(run(graphs.switch(4), "transactions:\n" + entry * 2)) == 2
     assert_problems(problems(run, graphs.switch(4), "transactions:\n" + entry * 3), "work.yaml:4 … past 60 transfers")

@@ -1,0 +1,70 @@
+"""Refuses a run that is too large to plan, before its planning starts. A few lines of a file can ask for one."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from aisim_gui.fabric.routing.router import Router
+from aisim_gui.spec.core.columns import Ints
+from aisim_gui.spec.core.errors import InputError
+from aisim_gui.spec.workload.demand import Demand
+
+MAX_ROUTE_HOPS = 200_000_000  # on the distinct routes of plain transfers
+MAX_BRANCHES = 4_000_000  # of distinct multicasts; each uses about 2 kB
+MAX_STEPS = 20_000_000  # each step uses a few hundred bytes until the run ends
+_SAMPLED_ROUTES = 32
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
+
+
+def check(router: Router, demand: Demand) -> None:
+    """Raise InputError if the demand's routes or multicasts are past a limit."""
+    _check_routes(router, demand)
+    _check_multicasts(router, demand)
+
+
+def too_many_steps(demand: Demand, row: int) -> InputError:
+    cause = f"this brings the run past {MAX_STEPS:,} transfers and other steps, which is the limit"
+    return demand.request(row)[1].error("", f"{cause}; make the workload smaller")
+
+
+def _check_routes(router: Router, demand: Demand) -> None:
+    """Estimate the hops from a sample of routes, since finding them all is what takes too long."""
+    rows, node_count = np.flatnonzero(demand.src >= 0), len(router.fabric.nodes)
+    if len(rows) * node_count <= MAX_ROUTE_HOPS:
+        return
+    pairs = demand.src[rows].astype(np.int64) * node_count + demand.dst[rows]
+
+    def hops_of(pairs: Ints) -> float:
+        # Steps of the golden ratio do not fall in with the period of a pattern.
+        sample = pairs[(np.arange(1, _SAMPLED_ROUTES + 1) * _GOLDEN_RATIO % 1 * len(pairs)).astype(np.int64)]
+        routes, numbers = router.route_table(*np.divmod(sample, node_count))
+        return len(pairs) * float(np.mean([len(routes[number]) // 2 for number in numbers.tolist()]))
+
+    if hops_of(pairs) > MAX_ROUTE_HOPS and (hops := hops_of(np.unique(pairs))) > MAX_ROUTE_HOPS:
+        cause = f"the routes have about {float(f'{hops:.2g}'):,.0f} hops in all, past the limit of {MAX_ROUTE_HOPS:,}"
+        raise demand.request(int(rows[-1]))[1].error("", f"{cause}; use fewer pairs of nodes, or a smaller topology")
+
+
+def _check_multicasts(router: Router, demand: Demand) -> None:
+    if demand.type.count("multicast") * len(router.fabric.nodes) <= min(MAX_BRANCHES, MAX_STEPS):
+        return
+    # Imported here, since a workload of plain transfers needs neither.
+    from aisim_gui.engine.planning.node_lookup import NodeLookup
+    from aisim_gui.spec.workload.requests import Multicast
+
+    naming, trees, steps, branches = NodeLookup(router.fabric), set(), 0, 0
+    target_counts: dict[tuple[str, ...], int] = {}
+    for row in (row for row, kind in enumerate(demand.type) if kind == "multicast"):
+        request, written = demand.request(row)
+        assert isinstance(request, Multicast)
+        if (targets := tuple(request.dst)) not in target_counts:
+            target_counts[targets] = 0
+            with suppress(InputError):  # the planner reports it, with any others
+                target_counts[targets] = len(naming.nodes(request.dst, "dst", written))
+        if (steps := steps + target_counts[targets]) > MAX_STEPS:
+            raise too_many_steps(demand, row)
+        if (request.src, targets) not in trees:
+            trees.add((request.src, targets))
+            if (branches := branches + target_counts[targets]) > MAX_BRANCHES:
+                cause = f"this brings the multicasts past the limit of {MAX_BRANCHES:,} pairs of source and target"
+                raise written.error("dst", f"{cause}; use fewer sources or targets")

@@ -1,0 +1,31 @@
+import pytest
+from building import assert_problems, problems, run
+
+from aisim_gui.engine.planning import run_size
+
+STAR = """
+    nodes: {hub: {kind: router}, pe: {kind: pe_dma, count: 4}, mem: {kind: sram, count: 4}}
+    links: [{src: [pe*, mem*], dst: hub, bw_gbs: 1}]
+"""
+
+
+def multicasts(*sources):
+    return "transactions:\n" + "".join(f"- {{type: multicast, src: {src}, dst: mem*, nbytes: 8}}\n" for src in sources)
+
+
+def test_hops_are_limited_and_a_repeated_route_counts_once(monkeypatch):
+    work = "transactions:\n- {generate: all_to_all, src: pe*, dst: mem*, nbytes: 8, count: %d}"  # 16 routes of 2 hops
+    monkeypatch.setattr(run_size, "MAX_ROUTE_HOPS", 32)
+    assert len(run(STAR, work % 3)) == 48
+    monkeypatch.setattr(run_size, "MAX_ROUTE_HOPS", 31)
+    assert_problems(problems(run, STAR, work % 1), "work.yaml:2 … about 32 hops in all, past the limit of 31")
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "last_source", "cause"),
+    [("MAX_BRANCHES", 8, "pe2", "past the limit of 8 pairs"), ("MAX_STEPS", 15, "pe0", "past 15 transfers")],
+)
+def test_multicasts_past_a_limit_are_refused_before_any_is_planned(monkeypatch, limit, value, last_source, cause):
+    monkeypatch.setattr(run_size, limit, value)
+    monkeypatch.delattr("aisim_gui.engine.planning.transfers.multicast")
+    assert_problems(problems(run, STAR, multicasts("pe0", "pe1", "pe0", last_source)), f"work.yaml:5 … {cause}")
