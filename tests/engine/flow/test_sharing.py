@@ -45,6 +45,12 @@ def waits_ns(trace):
     return table
 
 
+def carried_bytes(trace):
+    """The bytes through each place. A place's last load is zero."""
+    loads = trace.loads
+    return np.bincount(loads.place[:-1], loads.load_gbs[:-1] * np.diff(loads.time_ns), 64)
+
+
 def bundle_after(monkeypatch, changes):
     monkeypatch.setattr(sharing, "CHANGES_BEFORE_BUNDLING", changes)
     monkeypatch.setattr(sharing, "MIN_BUNDLED", 1)
@@ -74,9 +80,25 @@ def test_incremental_sharing_matches_sharing_from_scratch(seed, priorities, wind
     expected_ns, traces = naive_ends_ns(bw_gbs + [window_bytes] * 12, flows), []
     for changes in (10**9, 1, 3):  # no bundles, bundles of everything, and a mixture
         bundle_after(monkeypatch, changes)
+        monkeypatch.setattr(sharing, "EXACT_LOAD_ROWS", 0 if changes == 1 else 10**6)  # places sleep only past it
         traces.append(trace := traced(chip, work)[1])
         assert trace.transactions.end_ns.tolist() == approx(expected_ns, abs=1e-5)
         assert waits_ns(trace) == approx(waits_ns(traces[0]), abs=1e-5)
+        assert carried_bytes(trace) == approx(carried_bytes(traces[0]), abs=1e-4)
+
+
+@pytest.mark.parametrize("exact_rows", [0, 10**6])
+def test_a_large_incast_ends_in_order_of_size_until_its_sources_hold_it(monkeypatch, exact_rows):
+    """Forty sources of 5 GB/s share 10 GB/s. Source n has 100 (n + 1) bytes, so one ends every 100 bytes of each."""
+    monkeypatch.setattr(sharing, "EXACT_LOAD_ROWS", exact_rows)
+    chip = {
+        "nodes": {"pe": {"kind": "pe_dma", "count": 40}, "hub": {"kind": "router"}, "mem": {"kind": "sram"}},
+        "links": [{"src": "pe*", "dst": "hub", "bw_gbs": 5}, {"src": "hub", "dst": "mem", "bw_gbs": 10}],
+    }
+    fabric, trace = traced(chip, [dma(f"t{n}", f"pe{n}", "mem", 100 * (n + 1)) for n in range(40)])
+    assert trace.transactions.end_ns == approx(np.cumsum([100 / min(10 / left, 5) for left in range(40, 0, -1)]))
+    carried = dict(zip(fabric.names, carried_bytes(trace), strict=False))
+    assert [carried[f"pe{n}->hub"] for n in range(40)] == approx([100 * (n + 1) for n in range(40)])
 
 
 def test_loads_that_are_averaged_in_a_long_run_still_carry_every_byte(monkeypatch):
