@@ -3,8 +3,8 @@
     .venv/bin/python tests/benchmarks/engine.py [--repeats 3] [--only peer|growth] [--keep FOLDER]
 
 The cases and SimGrid's driver come from a reference model beside the checkout, and SimGrid from Debian's
-python3-simgrid. Without either, ours is timed alone, on cases of the same sizes. Each figure is a median, and the
-two programs take turns.
+python3-simgrid. Without either, ours is timed alone, on cases of the same sizes. Times are CPU times. The two
+programs take turns, and each figure is a median over those pairs. Start-up is a run of the first transfer alone.
 """
 
 import argparse
@@ -34,17 +34,17 @@ from aisim_gui.spec.workload.files import load_workload
 from aisim_gui.design.loading import load_topology
 from aisim_gui.experiments.simulation import prepare
 simulation = prepare(Router(Fabric(load_topology(sys.argv[1]))), load_workload(sys.argv[2]), with_loads=False)
-began = time.perf_counter()
+began = time.process_time()
 simulation.run()
-print(time.perf_counter() - began)
+print(time.process_time() - began)
 """
 TIMED_PEER = """
 import runpy, sys, time, simgrid
 run = simgrid.Engine.run
 def timed(engine):
-    began = time.perf_counter()
+    began = time.process_time()
     run(engine)
-    print(time.perf_counter() - began, file=sys.stderr)
+    print(time.process_time() - began, file=sys.stderr)
 simgrid.Engine.run = timed
 sys.path.insert(0, sys.argv.pop(1))
 runpy.run_path(sys.path[0] + "/simgrid_peer.py")
@@ -106,29 +106,37 @@ def beside_the_peer(folder, repeats):
     """Whether the answers agree."""
     cases, mesh, traffic = generators()
     has_peer = REFERENCE.is_dir() and not subprocess.run([SYSTEM_PYTHON, "-c", "import simgrid"]).returncode
-    print("case     whole process: aisim  SimGrid   ratio   simulation: aisim  SimGrid   ratio   worst difference")
+    print(
+        "case     whole process: aisim  SimGrid   ratio   simulation: aisim  SimGrid   ratio   worst difference"
+        "   start-up   ratio without it"
+    )
     agree = True
     for name, (side, count, gap_ns) in cases.items():
         chip = mesh(side, 1)
         transfers = list(traffic(chip, count, gap_ns, 1))
         files, both = write_case(folder / name, chip, transfers), folder / f"{name}-both.json"
         both.write_text(json.dumps([chip, transfers]))
-        rounds = []
+        first_alone, rounds = write_case(folder / f"{name}-first", chip, transfers[:1]), []
         for _ in range(repeats):
-            whole_s = timed([*AISIM, "run", *files, "--csv"], folder / "ours")[0]
-            rounds.append([whole_s, float(subprocess.check_output([sys.executable, "-c", OURS_ALONE, *files]))])
+            whole_s = timed([*AISIM, "run", *files, "--csv"], folder / "ours", cpu=True)[0]
+            start_up_s = timed([*AISIM, "run", *first_alone, "--csv"], cpu=True)[0]
+            alone_s = float(subprocess.check_output([sys.executable, "-c", OURS_ALONE, *files]))
+            rounds.append([whole_s, alone_s, start_up_s])
             if has_peer:
-                peer_s, _, said = timed([SYSTEM_PYTHON, "-c", TIMED_PEER, REFERENCE, both], folder / "theirs")
-                rounds[-1] += [peer_s, float(said.split()[-1])]
-        whole_s, alone_s, *peer = map(statistics.median, zip(*rounds, strict=True))
+                peer_s, _, said = timed([SYSTEM_PYTHON, "-c", TIMED_PEER, REFERENCE, both], folder / "theirs", cpu=True)
+                peer_alone_s = float(said.split()[-1])
+                ratios = peer_s / whole_s, peer_alone_s / alone_s, peer_s / (whole_s - start_up_s)
+                rounds[-1] += [peer_s, peer_alone_s, *ratios]
+        whole_s, alone_s, start_up_s, *peer = map(statistics.median, zip(*rounds, strict=True))
         if not has_peer:
             print(f"{name:8} {whole_s:18.2f} s {'':34} {alone_s:.2f} s")
             continue
         difference = worst_difference(folder / "ours", folder / "theirs")
         agree &= difference <= AGREEMENT
         print(
-            f"{name:8} {whole_s:18.2f} s {peer[0]:6.2f} s {peer[0] / whole_s:6.1f}×"
-            f" {alone_s:17.2f} s {peer[1]:6.2f} s {peer[1] / alone_s:6.1f}× {difference:18.1e}"
+            f"{name:8} {whole_s:18.2f} s {peer[0]:6.2f} s {peer[2]:6.1f}×"
+            f" {alone_s:17.2f} s {peer[1]:6.2f} s {peer[3]:6.1f}× {difference:18.1e}"
+            f" {start_up_s:8.2f} s {peer[4]:17.1f}×"
         )
     return agree
 
@@ -142,7 +150,7 @@ def growth(folder, repeats):
         for count in counts:
             # A child's peak counts the memory that its parent had, so the transfers are made as they are written.
             files = write_case(folder / f"{name}-{count}", chip, own_traffic(chip, count, gap_ns, 1))
-            runs = [timed([*AISIM, "run", *files, "--csv"], folder / "ours") for _ in range(repeats)]
+            runs = [timed([*AISIM, "run", *files, "--csv"], folder / "ours", cpu=True) for _ in range(repeats)]
             seconds, megabytes = (statistics.median(run[column] for run in runs) for column in (0, 1))
             first_s = first_s or seconds
             print(f"{name:8} {count:10,} {seconds:13.2f} s {megabytes:10.0f} MB {seconds / first_s:15.1f}×")

@@ -17,8 +17,8 @@ def as_installed():
     subprocess.run([*AISIM, "--version"], check=True)
 
 
-def timed(command, output=Path(os.devnull)):
-    """Seconds, peak megabytes, and what it wrote to standard error."""
+def timed(command, output=Path(os.devnull), cpu=False):
+    """Seconds elapsed or of CPU time, peak megabytes, and what it wrote to standard error."""
     with output.open("w") as file:
         began = time.perf_counter()
         process = subprocess.Popen(command, stdout=file, stderr=subprocess.PIPE, text=True)
@@ -26,7 +26,8 @@ def timed(command, output=Path(os.devnull)):
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(errors)
-    return time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e6, errors
+    seconds = usage.ru_utime + usage.ru_stime if cpu else time.perf_counter() - began
+    return seconds, usage.ru_maxrss * 1024 / 1e6, errors
 
 
 def in_turns(repeats, *commands):
