@@ -37,4 +37,8 @@ if sys.platform == "win32":  # one that opens no console
     programs.append(EXE(archive, analysis.scripts, exclude_binaries=True, name="aisim-window", console=False))
 folder = COLLECT(*programs, binaries, datas, name="aisim")
 if sys.platform == "darwin":
-    BUNDLE(folder, name="aisim.app", version=aisim_gui.__version__, info_plist={"NSHighResolutionCapable": True})
+    study = {"CFBundleTypeName": "aisim study", "CFBundleTypeExtensions": ["aisim"], "CFBundleTypeRole": "Editor"}
+    inputs = {"CFBundleTypeName": "aisim input", "CFBundleTypeExtensions": ["*"], "CFBundleTypeRole": "Viewer"}
+    documents = [study | {"LSHandlerRank": "Owner"}, inputs | {"LSHandlerRank": "None"}]  # None allows only a drop
+    plist = {"NSHighResolutionCapable": True, "CFBundleDocumentTypes": documents}
+    BUNDLE(folder, name="aisim.app", version=aisim_gui.__version__, info_plist=plist)

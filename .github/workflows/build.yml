@@ -1,4 +1,4 @@
-# UNTESTED: this workflow has not been run yet, and neither has aisim on Windows or macOS.
+# UNTESTED: this workflow has not been run yet.
 name: build
 on:
   workflow_dispatch:
@@ -9,7 +9,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-24.04, windows-2022, macos-14]
+        os: [ubuntu-24.04, windows-2022, macos-15]
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v4

@@ -33,6 +33,18 @@ def starts_of(counts: Whole) -> Ints:
     return starts
 
 
+def sums_before(values: Floats, offsets: Ints) -> Floats:
+    """Return for each row the sum of the earlier rows of its group, where group g is offsets[g]:offsets[g + 1]."""
+    counts = np.diff(offsets)
+    first, counts = offsets[:-1][counts > 0], counts[counts > 0]
+    # The running sum drops back to zero after each group. A sum over all groups would be too large to be precise.
+    steps = np.concatenate([[0.0], values])
+    steps[first + counts] -= np.add.reduceat(values, first)
+    sums: Floats = np.cumsum(steps[:-1])
+    sums -= np.repeat(sums[first], counts)
+    return sums
+
+
 def members(first: Whole, end: Whole) -> tuple[Ints, Ints]:
     """Expand ranges into two columns: (i, row) for every row in range(first[i], end[i])."""
     counts = end - first

@@ -9,7 +9,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from aisim_gui.analysis.indexes.grouping import Whole, members, offsets_of
+from aisim_gui.analysis.indexes.grouping import Whole, members, offsets_of, sums_before
 from aisim_gui.engine.trace import Cause, Trace, slows_drain
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
@@ -119,11 +119,9 @@ class LegTimes:
         self.head_ns = self._travelled_ns(every, self.route_length[legs.route])
         self._queued_ns = np.bincount(delays.leg, delays.wait_ns * ~shares, len(every)).astype(np.float64)
         self.work_start_ns: Floats = legs.start_ns + self._queued_ns + self.head_ns
-        # Use extended precision, since the waits of all legs can sum to a million times the run's length.
-        earlier_ns = np.cumsum(delays.wait_ns, dtype=np.longdouble) - delays.wait_ns
-        earlier_ns -= earlier_ns[self._first_delay[delays.leg]]
+        earlier_ns = sums_before(delays.wait_ns, self._first_delay)
         moved_ns = self._travelled_ns(delays.leg, delays.position) + legs.work_ns[delays.leg] * shares
-        self.delay_start_ns: Floats = legs.start_ns[delays.leg] + moved_ns + earlier_ns.astype(np.float64)
+        self.delay_start_ns: Floats = legs.start_ns[delays.leg] + moved_ns + earlier_ns
 
     def segments(self, leg: Ints) -> tuple[Ints, Segments]:
         """Return (index into `leg`, segments) for all the segments of these legs, unordered."""

@@ -4,8 +4,8 @@ import errno
 import os
 import shutil
 import stat
-import tempfile
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from aisim_gui.spec.core.errors import InputError, Problem
@@ -64,9 +64,10 @@ def write_bytes(path: Path, content: bytes, known_digest: bytes | None = None) -
         target = real_path(path)
         if before and not os.access(target, os.W_OK):
             raise PermissionError(errno.EACCES, "it is read-only")
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".aisim-") as folder:
-            draft = Path(folder) / "draft"
-            with draft.open("wb") as file:
+        # On Windows, a file keeps the owner-only permissions of a temporary folder that it is moved out of.
+        draft = target.with_name(f".aisim-{os.urandom(8).hex()}")
+        try:
+            with open(draft, "xb", opener=partial(os.open, mode=0o600 if before else 0o666)) as file:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
@@ -76,6 +77,9 @@ def write_bytes(path: Path, content: bytes, known_digest: bytes | None = None) -
                     cause = "was changed by another program since it was opened; save under another name"
                     raise ChangedOnDiskError(Problem(str(path), 0, "", cause))
             draft.replace(target)
+        finally:
+            with suppress(OSError):
+                draft.unlink()
     except OSError as error:
         raise InputError(Problem(str(path), 0, "", f"cannot be written: {error.strerror}")) from None
 

@@ -18,6 +18,7 @@ from aisim_gui.spec.core.errors import InputError, Problem, quoted
 from aisim_gui.study.session import Session
 from aisim_gui.ui.charts.plot import Plot
 from aisim_gui.ui.panels.registry import FIRST_PANEL, PANELS, panel_named
+from aisim_gui.ui.shell.desktop import DesktopApplication
 from aisim_gui.ui.shell.settings import stored_theme_name
 from aisim_gui.ui.shell.window import MainWindow
 from aisim_gui.ui.widgets.basic import is_sharpening
@@ -38,6 +39,8 @@ _SIGNAL_POLL_MS = 250
 def open_window(session: Session, theme_name: str | None) -> MainWindow:
     application = _application()
     window = _window(session, theme_name or stored_theme_name())
+    if isinstance(application, DesktopApplication):
+        application.files_opened.connect(lambda paths: session.files.open(paths))
     if not window.settings.restore():
         screen_size = application.primaryScreen().availableSize()
         window.resize(_MAX_INITIAL_SIZE.boundedTo(screen_size))
@@ -175,9 +178,8 @@ def _application(*options: str) -> QApplication:
     if isinstance(existing := QApplication.instance(), QApplication):
         return existing
     previous_handler = qInstallMessageHandler(_explain_failed_start)
-    application = QApplication(["aisim", *options])
+    application = DesktopApplication(*options)
     qInstallMessageHandler(previous_handler)
-    application.setDesktopFileName("aisim")
     return application
 
 
