@@ -1,5 +1,5 @@
 import pytest
-from PySide6.QtCore import QEvent, QMimeData, QPointF, Qt, QTimer, QUrl
+from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
 
@@ -52,7 +52,7 @@ class User:
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
         how = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-        QApplication.sendEvent(self.window, QDragEnterEvent(QPointF(600, 300), *how))
+        QApplication.sendEvent(self.window, QDragEnterEvent(QPoint(600, 300), *how))
         QApplication.sendEvent(self.window, QDropEvent(QPointF(600, 300), *how))
         QApplication.processEvents()
         self.settle()
