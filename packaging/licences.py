@@ -1,16 +1,26 @@
-"""Writes the licences of all that a bundle holds: licences.py LIST_OF_BINARIES OUTPUT, run in its environment."""
+"""Writes the licences of all that a bundle holds: licences.py LIST_OF_BINARIES OUTPUT, run in its environment.
 
+It fails if a binary comes from nowhere that it knows, or names a Rust crate that has no text.
+"""
+
+import json
 import re
 import shutil
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.metadata import distributions
 from pathlib import Path
 
-_BUILD_TOOLS = {"aisim", "pip", "setuptools", "altgraph", "pyinstaller-hooks-contrib"}
-_COMMON = Path("/usr/share/common-licenses")
+TEXTS = Path(__file__).with_name("licence_texts")
+_BUILD_TOOLS = {"aisim", "pip", "setuptools", "altgraph", "pefile", "pywin32-ctypes", "pyinstaller-hooks-contrib"}
+_CRATE = re.compile(rb"index\.crates\.io-[0-9a-f]+[/\\]([\w-]+?)-\d+\.\d+\.\d+")  # as a panic message has its path
+_MICROSOFT_RUNTIME = re.compile(r"(?i)(vcruntime|msvcp)140.*\.dll")  # Python's licence for Windows has its terms
+
+
+def read(file: Path) -> str:
+    return file.read_text(encoding="utf-8", errors="replace")
 
 
 def python_packages() -> Iterator[tuple[str, str]]:
@@ -21,28 +31,62 @@ def python_packages() -> Iterator[tuple[str, str]]:
                 for file in each.files or ()
                 if re.search(r"(?i)dist-info/.*(licen[cs]e|copying|notice)", str(file))
             )
-            texts = [Path(file.locate()).read_text(encoding="utf-8", errors="replace") for file in files]
+            texts = [read(Path(file.locate())) for file in files]
             named = each.metadata.get("License-Expression") or each.metadata.get("License") or ""
             yield f"{each.name} {each.version}", "\n\n".join((named, *texts)).strip()
     for file in (Path(sysconfig.get_path("stdlib"), "LICENSE.txt"), Path(sys.base_prefix, "LICENSE.txt")):
         if file.is_file():
-            yield f"Python {sys.version.split()[0]}", file.read_text(encoding="utf-8")
+            yield f"Python {sys.version.split()[0]}", read(file)
 
 
-def system_libraries(binaries: list[str]) -> Iterator[tuple[str, str]]:
-    patterns = [f"*/{Path(each).name}" for each in binaries if each.startswith(("/lib", "/usr/lib"))]
-    if patterns and shutil.which("dpkg"):
-        owners = subprocess.run(["dpkg", "--search", *patterns], capture_output=True, text=True, check=False).stdout
-        for package in sorted({line.partition(":")[0] for line in owners.splitlines()}):
-            if (file := Path("/usr/share/doc", package, "copyright")).is_file():
-                yield package, file.read_text(encoding="utf-8", errors="replace")
-    for name in ("LGPL-2.1", "LGPL-3", "GPL-2", "GPL-3", "Apache-2.0"):  # which those above refer to
-        if (_COMMON / name).is_file():
-            yield name, (_COMMON / name).read_text(encoding="utf-8")
+def conda_packages(binaries: list[Path]) -> Iterator[tuple[str, str]]:
+    """Yield the licences of a conda Python and of its libraries."""
+    names = {each.name.lower() for each in binaries}
+    for record in sorted(Path(sys.base_prefix, "conda-meta").glob("*.json")):
+        package = json.loads(read(record))
+        if names.intersection(Path(file).name.lower() for file in package["files"]):
+            files = sorted(Path(package["extracted_package_dir"], "info", "licenses").rglob("*"))
+            texts = [read(file) for file in files if file.is_file() and file.suffix.lower() not in (".rtf", ".docx")]
+            if not texts:
+                sys.exit(f"conda's cache has no licence for {record.stem}; install that package again.")
+            yield f"{package['name']} {package['version']}", "\n\n".join(texts)
+
+
+def system_libraries(binaries: list[Path]) -> Iterator[tuple[str, str]]:
+    """Yield the licences of the binaries that came with neither Python nor a wheel."""
+    homes = [Path(each).resolve() for each in (sys.prefix, sys.base_prefix)]
+    foreign = [each for each in binaries if each.is_absolute() and not any(map(each.resolve().is_relative_to, homes))]
+    names = {each.name for each in foreign if not _MICROSOFT_RUNTIME.fullmatch(each.name)}
+    owners: set[tuple[str, str]] = set()
+    if names and shutil.which("dpkg"):
+        search = ["dpkg", "--search", *(f"*/{name}" for name in names)]
+        lines = subprocess.run(search, capture_output=True, text=True, check=False).stdout.splitlines()
+        owners = {(line.partition(":")[0], Path(line).name) for line in lines}
+    for package in sorted({package for package, _ in owners}):
+        if (file := Path("/usr/share/doc", package, "copyright")).is_file():
+            names -= {name for owner, name in owners if owner == package}
+            yield package, read(file)
+    if names:
+        sys.exit(
+            f"No licence is known for {', '.join(sorted(names))}; leave each out in aisim.spec, or build on Debian."
+        )
+
+
+def crates_without_text(binaries: Iterable[Path]) -> set[str]:
+    listed = {
+        name for file in TEXTS.iterdir() for line in re.findall("Crates: (.*)", read(file)) for name in line.split()
+    }
+    return {name.decode() for each in binaries if each.is_file() for name in _CRATE.findall(each.read_bytes())} - listed
+
+
+def main(listing: Path, output: Path) -> None:
+    binaries = [Path(line) for line in read(listing).splitlines()]
+    if missing := crates_without_text(binaries):
+        sys.exit(f"No licence is known for the crates {', '.join(sorted(missing))}; run collect_licences.py.")
+    kept = ((file.stem, read(file)) for file in sorted(TEXTS.iterdir()))
+    parts = *python_packages(), *conda_packages(binaries), *system_libraries(binaries), *kept
+    output.write_text("".join(f"{'=' * 80}\n{title}\n\n{text}\n\n" for title, text in parts), encoding="utf-8")
 
 
 if __name__ == "__main__":
-    parts = *python_packages(), *system_libraries(Path(sys.argv[1]).read_text(encoding="utf-8").splitlines())
-    Path(sys.argv[2]).write_text(
-        "".join(f"{'=' * 80}\n{title}\n\n{text}\n\n" for title, text in parts), encoding="utf-8"
-    )
+    main(*map(Path, sys.argv[1:]))
