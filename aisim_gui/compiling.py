@@ -19,13 +19,13 @@ def compiled_sources() -> list[Path]:
 
 
 @cache
-def build_folder() -> Path:
+def build_folder(extension_suffix: str = EXTENSION_SUFFIXES[0]) -> Path:
     """Return the compiled modules' folder.
 
     Its name is a checksum of the sources and the interpreter, so a stale build is never loaded.
     """
     files = [file for source in compiled_sources() for file in (source, source.with_suffix(".pxd"))]
-    checksum = zlib.crc32(b"".join([EXTENSION_SUFFIXES[0].encode(), *(file.read_bytes() for file in files)]))
+    checksum = zlib.crc32(b"".join([extension_suffix.encode(), *(file.read_bytes() for file in files)]))
     return PACKAGE / "compiled" / f"{checksum:08x}"
 
 

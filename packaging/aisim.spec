@@ -1,4 +1,4 @@
-# PyInstaller's recipe for the installed aisim. bundle.py runs it. The Windows and macOS parts are untested.
+# PyInstaller's recipe for the installed aisim. bundle.py runs it. The macOS part is untested.
 import re
 import sys
 from pathlib import Path
@@ -27,6 +27,9 @@ UNUSED = re.compile(
     r"|(?i:eglfs)|vnc|linuxfb|minimalegl|vkkhr|gtk|/generic/|libQt6(Qml|Quick|Network|Pdf|VirtualKeyboard)"
     r"|imageformats/libq(?!svg)|^libstdc\+\+|^libgcc_s|^lib(gdk|cairo|pango|atk|atspi|epoxy|gio|harfbuzz|pixman|gbm|jpeg|thai|datrie|fribidi|graphite)"
     r"|^libX(comp|cursor|damage|fixes|i\.|inerama|randr|render)|^lib(k5|krb5|gssapi|keyutils|com_err)"
+    # Windows 10 has its own C runtime and ICU, and aisim draws without OpenGL.
+    r"|(?i:^(ucrtbase|api-ms-win-.*|icuuc|bcryptprimitives|mscms)\.dll$)|opengl32sw|pyarrow/(.*\.lib$|arrow_(azure|gcs|s3))"
+    r"|imageformats/q(?!svg)|/Qt6(Qml|Quick|Network|Pdf|VirtualKeyboard)|qdirect2d"
 )
 binaries, datas = ([each for each in own if not UNUSED.search(Path(each[0]).as_posix())] for own in (analysis.binaries, analysis.datas))
 Path(workpath, "binaries.txt").write_text("\n".join(source for _, source, _ in binaries), encoding="utf-8")

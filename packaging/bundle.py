@@ -1,5 +1,6 @@
 """Builds dist/: a wheel, a self-contained bundle of that wheel, and on Debian a .deb of the bundle."""
 
+import argparse
 import os
 import platform
 import shutil
@@ -18,35 +19,48 @@ def run(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
 
 
-def main() -> None:
-    os.environ["PYI_LOG_LEVEL"] = "ERROR"
+def install(work: Path) -> Path:
+    """Build the wheel, and install it in a new environment. Return that environment's Python."""
     shutil.rmtree(DIST, ignore_errors=True)
+    venv.create(work / "env", with_pip=True)
+    python = work / "env" / ("Scripts" if sys.platform == "win32" else "bin") / "python"
+    run(python, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", DIST, HERE.parent)
+    wheel = next(DIST.glob("*.whl"))
+    if wheel.name.endswith("none-any.whl"):
+        sys.exit("The kernel was not compiled; a bundle needs a C compiler.")
+    run(python, "-m", "pip", "install", "--quiet", "--constraint", HERE / "constraints.txt", f"{wheel}[bundle]")
+    return python
+
+
+def freeze(python: Path, work: Path) -> Path:
+    """Make a bundle of the aisim that `python` has, and return its folder."""
+    places = "--distpath", work / "out", "--workpath", work / "build"
+    run(python, "-P", "-m", "PyInstaller", *places, HERE / "aisim.spec")
+    bundle = work / "out" / ("aisim.app" if sys.platform == "darwin" else "aisim")
+    package = next(bundle.rglob("aisim_gui/py.typed")).parent
+    # An installed bundle cannot write its own bytecode.
+    run(python, "-m", "compileall", "-q", "--invalidation-mode", "unchecked-hash", "-s", package.parent, package)
+    if sys.platform == "linux":  # a Python that was built from source has its debugging symbols
+        run("strip", "--strip-debug", *bundle.glob("*/libpython3*"), *bundle.rglob("lib-dynload/*.so"))
+    notices = package / "data" / "LICENCES.txt"
+    run(python, HERE / "licences.py", work / "build" / "aisim" / "binaries.txt", notices)
+    for file in (notices, HERE.parent / "NOTICE") if sys.platform != "darwin" else ():
+        shutil.copy(file, bundle)
+    if sys.platform == "darwin":  # its contents have changed since it was signed
+        run("codesign", "--force", "--deep", "--sign", "-", bundle)
+    return bundle
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--installed", action="store_true", help="bundle the aisim that this Python already has")
+    is_installed = parser.parse_args().installed
+    os.environ["PYI_LOG_LEVEL"] = "ERROR"
     with tempfile.TemporaryDirectory() as scratch:
         work = Path(scratch)
-        venv.create(work / "env", with_pip=True)
-        python = work / "env" / ("Scripts" if sys.platform == "win32" else "bin") / "python"
-        run(python, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", DIST, HERE.parent)
-        wheel = next(DIST.glob("*.whl"))
-        if wheel.name.endswith("none-any.whl"):
-            sys.exit("The kernel was not compiled; a bundle needs a C compiler.")
-        run(python, "-m", "pip", "install", "--quiet", "--constraint", HERE / "constraints.txt", f"{wheel}[bundle]")
-        places = "--distpath", work / "out", "--workpath", work / "build"
-        run(python, "-P", "-m", "PyInstaller", *places, HERE / "aisim.spec")
-        bundle, version = (
-            work / "out" / ("aisim.app" if sys.platform == "darwin" else "aisim"),
-            wheel.name.split("-")[1],
-        )
-        package = next(bundle.rglob("aisim_gui/py.typed")).parent
-        # An installed bundle cannot write its own bytecode.
-        run(python, "-m", "compileall", "-q", "--invalidation-mode", "unchecked-hash", "-s", package.parent, package)
-        if sys.platform == "linux":  # a Python that was built from source has its debugging symbols
-            run("strip", "--strip-debug", *bundle.glob("*/libpython3*"), *bundle.rglob("lib-dynload/*.so"))
-        notices = package / "data" / "LICENCES.txt"
-        run(python, HERE / "licences.py", work / "build" / "aisim" / "binaries.txt", notices)
-        for file in (notices, HERE.parent / "NOTICE") if sys.platform != "darwin" else ():
-            shutil.copy(file, bundle)
-        if sys.platform == "darwin":  # its contents have changed since it was signed
-            run("codesign", "--force", "--deep", "--sign", "-", bundle)
+        python = Path(sys.executable) if is_installed else install(work)
+        bundle = freeze(python, work)
+        version = run(python, "-P", "-c", "import aisim_gui; print(aisim_gui.__version__)")
         name = DIST / f"aisim-{version}-{platform.system()}-{platform.machine()}".lower()
         archive = shutil.make_archive(
             str(name), "zip" if sys.platform == "win32" else "gztar", bundle.parent, bundle.name
