@@ -17,7 +17,7 @@ export WINEPREFIX=$rig/prefix WINEDEBUG=-all
 # Python's `platform` crashes in Wine 8's WMI (wbemprox), and does without it. The rest would wait on a dialog.
 export WINEDLLOVERRIDES='ucrtbase,mscms=n,b;wbemprox,mscoree,mshtml,winemenubuilder.exe,winedbg.exe='
 export LC_ALL=C.UTF-8 DISPLAY=:$(<"$work/display")
-unset PYTHONPATH QT_QPA_PLATFORM
+unset PYTHONPATH PYTHONDONTWRITEBYTECODE QT_QPA_PLATFORM
 system32=$WINEPREFIX/drive_c/windows/system32
 
 windows_python() { WINEPATH=$rig/python/Library/bin windows "$rig/python/python.exe" "$@"; }
