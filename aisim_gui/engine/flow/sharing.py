@@ -80,7 +80,7 @@ class Sharing:
         drain.drain_until(drain.key)
         drain.blame()
         self._due_solver(drain.priority).detach(drain)
-        return drain
+        return drain  # type: ignore[no-any-return]
 
     def share(self, now_ns: float) -> int:
         """Recompute the rates, and record the loads that changed. Return how many drains were updated."""
