@@ -75,7 +75,7 @@ def test_closing_asks_about_an_edited_chip(open_window, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["all.aisim", "chip.yaml", "run.csv"])
-@pytest.mark.parametrize(("call", "code"), [("fsync", errno.ENOSPC), ("mkdir", errno.EROFS)])
+@pytest.mark.parametrize(("call", "code"), [("fsync", errno.ENOSPC), ("open", errno.EROFS)])
 def test_a_full_disk_or_read_only_folder_leaves_the_earlier_file_whole(tmp_path, monkeypatch, name, call, code):
     def fail(*_, **__):
         raise OSError(code, os.strerror(code))
