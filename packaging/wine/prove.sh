@@ -43,16 +43,17 @@ check_window() {
   local study="$name, première étude.aisim"
   open_window 'five_node.*aisim' five_node five_node_tour
   xdotool key ctrl+shift+s
-  xdotool windowfocus "$(await_window 'Save study')" sleep 2 type --delay 100 "C:\\Études de Zoë\\$study"
+  xdotool windowfocus "$(await_window 'Save study')" sleep 2 key Home shift+End Delete
+  xdotool type --delay 100 "C:\\Études de Zoë\\$study"
   xdotool key Return
   await_window 'premi.*aisim' >/dev/null
   close_window saved
-  "$@" run "$study" --json | expect '"makespan_ns": ?743'
+  "$@" check "$study" | expect 'ok, a study with 1 kept run'
   open_window 'premi.*aisim' "C:\\Études de Zoë\\$study"
   close_window reopened
 }
 
-for name in ${1:-wheel zip}; do
+for name in ${1:-zip wheel}; do
   if [[ $name == wheel ]]; then
     console=(windows_python -m aisim_gui)
     windowed=(env WINEPATH="$rig/python/Library/bin" wine "$rig/python/pythonw.exe" -m aisim_gui)
