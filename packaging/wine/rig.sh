@@ -5,7 +5,7 @@ install_system_packages wine wine64 gcc-mingw-w64-x86-64-win32 xvfb xdotool imag
 rig=${AISIM_WINE_RIG:-$root/build/wine}
 mkdir -p "$rig"
 work=$(mktemp -d)
-Xvfb -displayfd 3 -screen 0 1366x768x24 3>"$work/display" 2>/dev/null &
+Xvfb -noreset -displayfd 3 -screen 0 1366x768x24 3>"$work/display" 2>/dev/null &
 xvfb=$!
 trap 'wineserver --kill || true; kill $xvfb; rm -rf "$work"' EXIT
 until [[ -s $work/display ]]; do kill -0 $xvfb; sleep 0.1; done
