@@ -28,5 +28,6 @@ def backing_of(router: Router, node: int) -> End | None:
     if spec.kind != "sram" or not spec.forwards:
         return None
     head_ticks = {stack: ticks for stack in stacks if (ticks := router.head_ticks(node, stack)) < math.inf}
-    nearest = tuple(stack for stack, ticks in head_ticks.items() if ticks == min(head_ticks.values()))
+    least_ticks = min(head_ticks.values(), default=math.inf)
+    nearest = tuple(stack for stack, ticks in head_ticks.items() if ticks == least_ticks)
     return End(nearest) if nearest else None

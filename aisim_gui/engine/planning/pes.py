@@ -17,6 +17,7 @@ from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.units import LARGEST
 from aisim_gui.spec.mapping import Mapping, matching_pes, written_mapping
 from aisim_gui.spec.topology.kinds import MEMORY_KINDS, PE_KINDS
+from aisim_gui.spec.topology.topology import is_glob
 
 
 class Pes:
@@ -141,7 +142,7 @@ class Pes:
 
     def homes(self, memory: str, pes: Sequence[str], written: Record, key: str) -> list[tuple[int, ...]]:
         """Resolve a mapping's memory to the nodes that each PE spreads its bytes over. A glob names them all."""
-        if any(wildcard in memory for wildcard in "*?[") and memory not in self._fabric.topology.nodes:
+        if is_glob(memory) and memory not in self._fabric.topology.nodes:
             nodes = self._naming.nodes([memory], key, written)
             return [tuple(node for node in nodes if node not in self._fabric.failed_nodes) or tuple(nodes)] * len(pes)
         return [self.home(memory, pe, self.dma_of(pe), written, key).nodes for pe in pes]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from aisim_gui.spec.topology.topology import Link, matching
+from aisim_gui.spec.topology.topology import Link, is_glob, matching
 
 
 class LinkList:
@@ -25,7 +25,7 @@ class LinkList:
 
     def matching(self, target: str) -> list[int]:
         """Return the same as `named`, for a target that may be a glob."""
-        if not any(wildcard in target for wildcard in "*?["):
+        if not is_glob(target):
             return self.named(target)
         names = matching(target, self.by_name) + matching(f"{target}#*", self.by_name)
         return sorted({self.by_name[name] for name in names})

@@ -261,11 +261,15 @@ def with_format(data: dict[str, Any]) -> dict[str, Any]:
     return {"format": FORMAT, **data}
 
 
+def is_glob(text: str) -> bool:
+    return any(wildcard in text for wildcard in "*?[")
+
+
 def matching(pattern: str, names: Collection[str]) -> list[str]:
     """Return the name that equals the pattern or, failing that, the names that match it as a glob, in order."""
     if pattern in names:
         return [pattern]
-    if not any(wildcard in pattern for wildcard in "*?["):
+    if not is_glob(pattern):
         return []
     # Testing for the pattern's longest literal part first is several times as fast as the regex alone.
     part, fits = (

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, QSize, Qt, QTimer
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QFrame, QLabel, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QLayout, QToolButton, QVBoxLayout, QWidget
 
 from aisim_gui.spec.core.errors import Problem
 
@@ -104,3 +104,12 @@ def column(*parts: tuple[QWidget, int]) -> QWidget:
     for widget, stretch in parts:
         layout.addWidget(widget, stretch)
     return container
+
+
+def lay_out_beside_controls(page: QWidget, controls: QWidget, body: QLayout) -> None:
+    """Put the controls on the left of the page and the body in the rest of its width."""
+    across = QHBoxLayout(page)
+    across.setContentsMargins(0, 0, 0, 0)
+    across.setSpacing(0)
+    across.addWidget(controls)
+    across.addLayout(body, 1)

@@ -10,7 +10,7 @@ from itertools import chain, islice, product
 from aisim_gui.design.chip import Chip
 from aisim_gui.spec.mapping import matching_pes
 from aisim_gui.spec.topology.kinds import MEMORY_KINDS, NODE_KINDS
-from aisim_gui.spec.topology.topology import matching
+from aisim_gui.spec.topology.topology import is_glob, matching
 from aisim_gui.viewmodel.workload.fields import Field, names_in
 
 _MAX_COMPLETIONS = 200
@@ -91,7 +91,7 @@ class NodeRoles:
 
     def completions(self, field: Field, typed: str, is_single: bool) -> list[str]:
         """List the ids that contain the typed words, or that match a typed glob, after globs for such ids."""
-        if any(wildcard in typed for wildcard in "*?["):
+        if is_glob(typed):
             return [typed, *matching(typed, self._nodes)[:_MAX_COMPLETIONS]]
         words = typed.lower().split()
         names = self.chip.place_names.holding(words, _MAX_COMPLETIONS) if words else []
@@ -103,7 +103,7 @@ class NodeRoles:
     def count(self, field: Field, text: str) -> int | None:
         """Count the nodes or PEs that a field's globs and ids match. Return None for one plain id, or for none."""
         patterns = names_in(text)
-        if len(patterns) < 2 and not any(wildcard in text for wildcard in "*?["):
+        if len(patterns) < 2 and not is_glob(text):
             return None
         if field.names != "pes":
             named = set(patterns).intersection(self._interleaved(field))

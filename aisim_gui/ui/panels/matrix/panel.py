@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QVBoxLayout
+from PySide6.QtWidgets import QSizePolicy, QVBoxLayout
 
 from aisim_gui.operators.matrix.wording import headline
 from aisim_gui.ui.charts.grid_painter import BEST_MARK
@@ -14,7 +14,7 @@ from aisim_gui.ui.panels.matrix.table import MatrixTable, legend_of
 from aisim_gui.ui.panels.operators.controls import Controls
 from aisim_gui.ui.panels.operators.notice import Notice
 from aisim_gui.ui.panels.operators.page import BUSY_DELAY_MS
-from aisim_gui.ui.widgets.basic import ElidedLabel, text_label
+from aisim_gui.ui.widgets.basic import ElidedLabel, lay_out_beside_controls, text_label
 from aisim_gui.ui.widgets.panel import FILE_CHECK_MS, Panel
 from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme
@@ -126,8 +126,4 @@ class MatrixPanel(Panel):
         down = QVBoxLayout()
         down.addWidget(self.notice)
         down.addLayout(body, 1)
-        across = QHBoxLayout(self)
-        across.setContentsMargins(0, 0, 0, 0)
-        across.setSpacing(0)
-        across.addWidget(self.controls)
-        across.addLayout(down, 1)
+        lay_out_beside_controls(self, self.controls, down)

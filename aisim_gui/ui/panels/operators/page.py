@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
 from aisim_gui.experiments.chart_data import Bar, Bars
 from aisim_gui.experiments.operator_pricing import Answer
@@ -16,7 +16,7 @@ from aisim_gui.ui.panels.operators.controls import Controls
 from aisim_gui.ui.panels.operators.notice import Notice
 from aisim_gui.ui.panels.operators.summary import Summary
 from aisim_gui.ui.panels.operators.view_strip import ViewStrip
-from aisim_gui.ui.widgets.basic import ElidedLabel, format_problem, text_label
+from aisim_gui.ui.widgets.basic import ElidedLabel, format_problem, lay_out_beside_controls, text_label
 from aisim_gui.ui.widgets.lazy import Lazy
 from aisim_gui.ui.widgets.panel import FILE_CHECK_MS
 from aisim_gui.ui.widgets.theme import Theme
@@ -206,8 +206,4 @@ class OperatorsPage(QWidget):
         down = QVBoxLayout()
         for widget, stretch in ((self.notice, 0), (self._body, 1), (self.placeholder, 1)):
             down.addWidget(widget, stretch)
-        across = QHBoxLayout(self)
-        across.setContentsMargins(0, 0, 0, 0)
-        across.setSpacing(0)
-        across.addWidget(self.controls)
-        across.addLayout(down, 1)
+        lay_out_beside_controls(self, self.controls, down)

@@ -2,10 +2,11 @@
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QVBoxLayout
+from PySide6.QtWidgets import QProgressBar, QPushButton, QVBoxLayout
 
 from aisim_gui.ui.panels.operators.notice import Notice
 from aisim_gui.ui.panels.serving.controls import ServingControls
+from aisim_gui.ui.widgets.basic import lay_out_beside_controls
 from aisim_gui.ui.widgets.panel import FILE_CHECK_MS, Panel
 from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.viewmodel.serving.model import ServingModel
@@ -51,11 +52,7 @@ class LivePanel(Panel):
         down = QVBoxLayout()
         down.addWidget(self.notice)
         down.addLayout(body, 1)
-        across = QHBoxLayout(self)
-        across.setContentsMargins(0, 0, 0, 0)
-        across.setSpacing(0)
-        across.addWidget(self.controls)
-        across.addLayout(down, 1)
+        lay_out_beside_controls(self, self.controls, down)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._file_check.start()
