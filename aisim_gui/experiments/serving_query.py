@@ -22,7 +22,7 @@ class ServingQuery:
     """The system, the model, its layout and the input length are those of an `OperatorQuery`.
 
     `arrivals` names the field that sets the load, and the `prefill_` fields count only if `disaggregated`. The other
-    fields have the same meaning as in ServeRequest and SearchSettings.
+    fields have the same meaning as in ServeRequest and SearchSettings, and any default that those give.
     """
 
     backend: str | None = None
@@ -32,9 +32,9 @@ class ServingQuery:
     trace: Path | None = None
     requests: int | None = None
     osl: int = 256
-    range_ratio: float = 0.8
-    max_ttft_ms: float | None = 1000.0
-    max_tpot_ms: float | None = 30.0
+    range_ratio: float = 1.0
+    max_ttft_ms: float | None = None
+    max_tpot_ms: float | None = None
     replicas: int = 1
     disaggregated: bool = False
     prefill_tp: int | None = None

@@ -215,7 +215,7 @@ class StoredServing(_Stored):
     trace: Path | None = None
     requests: Length | None = None
     osl: Length = 256
-    range_ratio: float = Field(0.8, ge=0, le=1)
+    range_ratio: float = Field(1.0, ge=0, le=1)
     max_ttft_ms: float | None = None
     max_tpot_ms: float | None = None
     replicas: Ways = 1
