@@ -202,6 +202,9 @@ def read_system(document: Record, any_scale: bool = False) -> System:
 
 
 def _parse_system(document: Record, any_scale: bool = False) -> System:
+    if document.get("data_dir") is None:
+        remedy = "add a line such as 'data_dir: data/my_gpu'; without measured tables, the folder need not exist"
+        raise document.error("data_dir", f"is required; {remedy}")
     parsed = validate(_SystemFile, _without_nulls(document))
     if not any_scale:
         _refuse_impossible(*((getattr(parsed, name), record_in(document, name)) for name in SECTIONS))

@@ -47,3 +47,12 @@ def test_the_least_file_gets_defaults(tmp_path):
 def test_a_missing_required_key_is_named(toy):
     with pytest.raises(InputError, match=r"toy\.yaml:2: gpu\.mem_bw: is required"):
         toy({"  mem_bw: 1e12\n": ""})
+
+
+def test_a_system_without_data_dir_is_told_what_to_add(tmp_path):
+    sections = "gpu: {mem_bw: 1e12}\nnode: {num_gpus_per_node: 2, intra_node_bw: 1e11, inter_node_bw: 1e10}\n"
+    (path := tmp_path / "mine.yaml").write_text(sections)
+    with pytest.raises(InputError, match="data_dir: is required; add a line such as 'data_dir: data/my_gpu'"):
+        load_system(path)
+    path.write_text("data_dir: data/my_gpu\n" + sections)
+    assert not load_system(path).doubts
