@@ -15,7 +15,7 @@ templates:
   row:  # the chips along x, drawn on a diagonal
     nodes:
       chip:
-        {kind: gpu, pj_per_bit: 0, die: tpu_v4_die, transit: true, count: $size_x,
+        {kind: tpu, pj_per_bit: 0, die: tpu_v4_die, transit: true, count: $size_x,
          pos_mm: [0, 0], pitch_mm: [9.5, -4.5], size_mm: [8, 3.4]}
 
 nodes:

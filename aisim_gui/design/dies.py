@@ -49,7 +49,7 @@ def die_of_node(topology: Topology, path: Path, gpu: str | None = None) -> Path:
     for node in map(topology.nodes.__getitem__, ids):
         if node.spec.die:
             return _located(node.spec.die, path, node.written)
-    lack = f"{quoted(gpu)} has no die" if gpu and len(ids) == 1 else "no GPU has a die"
+    lack = f"{quoted(gpu)} has no die" if gpu and len(ids) == 1 else "no node has a die"
     raise InputError(Problem(str(path), 0, "", f"{lack}; give a gpu the key die, such as die: h100_die"))
 
 

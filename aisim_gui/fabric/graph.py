@@ -18,6 +18,7 @@ from aisim_gui.fabric.addresses import AddressMap
 from aisim_gui.fabric.energy_rates import EnergyRates, energy_rates_of
 from aisim_gui.fabric.memories import End
 from aisim_gui.spec.core.columns import Ints
+from aisim_gui.spec.topology.kinds import ACCELERATOR_KINDS, NODE_KINDS
 from aisim_gui.spec.topology.topology import Link, Node, Topology, matching_any
 
 TICKS_PER_NS = 1_000_000
@@ -242,6 +243,15 @@ class Fabric:
         for place, node in enumerate(self.nodes):
             kinds.setdefault(node.spec.kind, []).append(place)
         return kinds
+
+    @property
+    def accelerator_kind(self) -> str:
+        """The kind of this topology's accelerators. It is "gpu" if there are none."""
+        return next((kind for kind in ACCELERATOR_KINDS if kind in self.nodes_of_kind), "gpu")
+
+    @property
+    def accelerator_noun(self) -> str:
+        return NODE_KINDS[self.accelerator_kind].label
 
     def closest_in_hierarchy(self, kind: str, name: str) -> list[int]:
         """Return the nodes of a kind whose ids share the most leading dotted segments with `name`."""

@@ -53,12 +53,12 @@ class PeRanks:
 
 
 def has_gpus(fabric: Fabric) -> bool:
-    return "gpu" in fabric.nodes_of_kind
+    return fabric.accelerator_kind in fabric.nodes_of_kind
 
 
 def gpu_ranks(fabric: Fabric, count: int) -> GpuRanks:
-    gpus = fabric.nodes_of_kind["gpu"]
-    _require(fabric, count, len(gpus), "GPU")
+    gpus = fabric.nodes_of_kind[fabric.accelerator_kind]
+    _require(fabric, count, len(gpus), fabric.accelerator_noun)
     return GpuRanks([fabric.names[gpu] for gpu in gpus[:count]])
 
 

@@ -55,7 +55,7 @@ class DieVisits:
     def go_back(self) -> None:
         """Open the design that the open die was opened from. Raises InputError."""
         if (design := self.way_back) is None:
-            raise InputError(Problem("", 0, "", "this design was not opened from a GPU; open another design by name"))
+            raise InputError(Problem("", 0, "", "this design was not opened as a die; open another design by name"))
         self._inputs.open(design)
 
     def _remember_open_pair(self) -> None:

@@ -133,7 +133,7 @@ def workload_choices(entries: Entries) -> list[SweepChoice]:
 def rank_choices(chip: Chip, result: Result | None, entries: Entries) -> Iterator[SweepChoice]:
     """Yield the number of a traced job's ranks, doubled for as long as the chip has the GPUs."""
     if result and (replay := result.replay) and (ranks := replay.profile.world_size) > 1:
-        gpus = len(chip.fabric.nodes_of_kind.get("gpu", ()))
+        gpus = len(chip.fabric.nodes_of_kind.get(chip.fabric.accelerator_kind, ()))
         values = ", ".join(str(ranks * 2**power) for power in range(5) if power < 2 or ranks * 2**power <= gpus)
         for entry in (each for each in entries[:_MAX_ENTRIES] if each.replays):
             parameter, now = WorkloadChange(entry.id, "world_size", "").parameter, replay.replayed.settings.world_size

@@ -149,7 +149,7 @@ def test_a_broken_die_changes_nothing_and_has_no_way_back(board, tmp_path):
     with pytest.raises(InputError, match=r"mine\.yaml:3: .*kind"):
         board.open_die("a")
     assert (board.designs, board.makespan_ns) == (["board"], 100)
-    with pytest.raises(InputError, match="was not opened from a GPU"):
+    with pytest.raises(InputError, match="was not opened as a die"):
         board.leave_die()
 
 
@@ -170,3 +170,10 @@ def test_a_study_holds_a_die_of_the_users_own(tmp_path, opens_first):
     study.open_die()
     study.add_entry(src="hbm", dst="hbm", nbytes=1000)
     assert (len(study.designs), study.makespan_ns) == (2, approx(20 if opens_first else 10))
+
+
+def test_a_tpu_slice_is_never_said_to_have_gpus(capsys):
+    assert main(["run", "tpu_v4", "tpu_v4_tour"]) == 0
+    assert main(["step", "tpu_v4", "Qwen3-0.6B", "--batch", "1", "--isl", "8"]) == 2
+    said = "".join(capsys.readouterr())
+    assert "TPU → TPU links" in said and "these TPUs" in said and "GPU" not in said

@@ -202,7 +202,7 @@ class PlaceClasses:
         first, last = (NODE_KINDS[self._kinds[kind]].label for kind in (start - 1, end))
         if resource == Resource.COMPUTE:
             # A GPU kernel is one span of time, which may be limited by memory as well as by compute.
-            return "GPU kernels" if self._kinds[end] in ACCELERATOR_KINDS else str(resource)
+            return f"{last} kernels" if self._kinds[end] in ACCELERATOR_KINDS else str(resource)
         if resource == Resource.BUFFERS:
             return "buffers and VCs"
         if resource in (Resource.CONGESTION, *OF_STARTERS):

@@ -112,7 +112,8 @@ def _fabric_and_request(arguments: argparse.Namespace, notes: list[str]) -> "tup
     else:
         fabric = Fabric(found.topology(arguments.gpus, [text for text in overrides if text not in system_overrides]))
     if has_gpus(fabric) and not has_system:
-        raise InputError(Problem(str(found.path), 0, "--system", "is required, to say what kind of GPUs these are"))
+        cause = f"is required; name the system whose kernel times these {fabric.accelerator_noun}s take"
+        raise InputError(Problem(str(found.path), 0, "--system", cause))
     if not has_gpus(fabric) and (arguments.system or request.measurements or request.backend):
         cause = (
             "has no gpu nodes, so its own parameters price the step; leave out --system, --backend and --measurements"

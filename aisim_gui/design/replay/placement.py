@@ -16,6 +16,7 @@ class Placement:
 
     chip_name: str
     is_system: bool
+    gpu_noun: str
     node_ids: tuple[str, ...]
     gpus: tuple[int, ...]
     hosts: dict[int, tuple[int, float]]
@@ -27,7 +28,8 @@ class Placement:
             host = router.nearest("cpu", gpu)
             if host is not None and (route := router.route_or_none(host, gpu)) and router.route_or_none(gpu, host):
                 hosts[gpu] = host, route.narrowest_gbs
-        return cls(chip.topology.name, chip.system is not None, tuple(chip.topology.nodes), gpus, hosts)
+        noun = chip.fabric.accelerator_noun
+        return cls(chip.topology.name, chip.system is not None, noun, tuple(chip.topology.nodes), gpus, hosts)
 
     def gpu_of(self, rank: int) -> int:
         """Ranks share GPUs if there are too few. That changes no time while nothing crosses the network."""

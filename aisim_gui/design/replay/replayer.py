@@ -42,7 +42,10 @@ class ChipReplayer:
             return *unchanged, ""
         kept = "Kernels keep their recorded times"
         if not (target := self.system and Gpu.of(self.system.read())):
-            return *unchanged, f"{kept}, since {self.placement.chip_name} gives no rates for its GPUs."
+            return (
+                *unchanged,
+                f"{kept}, since {self.placement.chip_name} gives no rates for its {self.placement.gpu_noun}s.",
+            )
         if not (recorded_on := gpu_named(name)):
             return *unchanged, f"{kept}, since the trace's GPU is not known; name it with recorded_on."
         if (recorded_on.flops, recorded_on.bytes_per_s) == (target.flops, target.bytes_per_s):
@@ -141,20 +144,21 @@ class _Expander:
                 f"No time was recorded for {counted(len(own), 'communication')}, so the topology's is used."
             )
         if not (profile.world_size or self._settings.world_size):
-            self._notes.append(f"The trace does not count its ranks, so all {self._world_size:,} GPUs take part.")
+            everyone = f"all {self._world_size:,} {self._placement.gpu_noun}s"
+            self._notes.append(f"The trace does not count its ranks, so {everyone} take part.")
         if len(profile.traced_ranks) < self._world_size:
             self._notes.append(
                 "Ranks without a trace are taken to be ready in time. Any waiting for them that was recorded is gone."
             )
         if self._world_size < len(self._placement.gpus):
-            used = f"The job uses {self._world_size:,} of the {len(self._placement.gpus):,} GPUs"
+            used = f"The job uses {self._world_size:,} of the {len(self._placement.gpus):,} {self._placement.gpu_noun}s"
             self._notes.append(f"{used}; raise world_size for more data-parallel ranks.")
 
     def _require_gpus(self, count: int) -> None:
         placement = self._placement
         if count > len(placement.gpus):
             more = f"give it {count:,} GPUs (--gpus {count})" if placement.is_system else "choose a larger topology"
-            has = f"{placement.chip_name} has {counted(len(placement.gpus), 'GPU')}"
+            has = f"{placement.chip_name} has {counted(len(placement.gpus), placement.gpu_noun)}"
             other = "" if self._settings.recorded or self._settings.world_size else ", or keep its times (--recorded)"
             raise self._written.error("", f"the job has {counted(count, 'rank')}, and {has}; {more}{other}")
 

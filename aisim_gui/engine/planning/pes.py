@@ -67,8 +67,9 @@ class Pes:
     def matching(self, pattern: str, written: Record, key: str = "pe") -> list[str]:
         if not self.parts:
             cause = f"{self._fabric.topology.name} has no PE (a group with a pe_dma node) to launch on"
-            if "gpu" in self._fabric.nodes_of_kind:
-                cause += "; run the kernel on a die, such as h100_die, or give it ranks and compute_ns"
+            if self._fabric.accelerator_kind in self._fabric.nodes_of_kind:
+                die = next((node.spec.die for node in self._fabric.nodes if node.spec.die), "h100_die")
+                cause += f"; run the kernel on a die, such as {die}, or give it ranks and compute_ns"
             raise written.error(key, cause)
         if not (pes := matching_pes(pattern, self.parts, self._fabric.topology.nodes)):
             raise written.error(key, f"no PE matches {quoted(pattern)}" + suggestion(pattern, self.parts))

@@ -33,7 +33,7 @@ ENERGY = "energy_pj"
 # By the name of the field of `Cost`, or of `Cell` for the energy.
 COST_KINDS = {
     "bisection_gbs": CostKind(
-        "Bisection", "The least one-way bandwidth across a cut that halves the tiles or GPUs", format_bandwidth
+        "Bisection", "The least one-way bandwidth across a cut that halves the tiles or accelerators", format_bandwidth
     ),
     "ports": CostKind("Ports", "The ports of all the routers and switches", "{:,.0f}".format),
     "links": CostKind("Links", "The number of links. A two-way link counts once", "{:,.0f}".format),

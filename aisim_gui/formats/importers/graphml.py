@@ -26,7 +26,7 @@ _NAMESPACE = "{http://graphml.graphdrawing.org/xmlns}"
 _KINDS = tuple(NODE_KINDS)
 _KINDS_BY_WORD = {
     **{kind: kind for kind in _KINDS},
-    **dict.fromkeys(("accelerator", "npu", "tpu", "xpu"), "gpu"),
+    **dict.fromkeys(("accelerator", "npu", "xpu"), "gpu"),
     **dict.fromkeys(("leaf", "spine", "tor", "nvswitch"), "switch"),
     "host": "cpu",
 }

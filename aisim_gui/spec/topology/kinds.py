@@ -33,6 +33,7 @@ NODE_KINDS: dict[str, NodeKind] = {
     "hbm": NodeKind("memory", "HBM", is_memory=True),
     "sram": NodeKind("memory", "SRAM", is_memory=True),
     "gpu": NodeKind("compute", "GPU", is_accelerator=True, sends=True),
+    "tpu": NodeKind("compute", "TPU", is_accelerator=True, sends=True),
     "cpu": NodeKind("control", "CPU", sends=True),
     "block": NodeKind("control", "block"),
 }
@@ -52,6 +53,7 @@ STARTING_PARAMETERS: dict[str, dict[str, int | str]] = {
     "hbm": {"overhead_ns": 40, "bw_gbs": 819, "capacity_bytes": "16 GiB"},
     "sram": {"overhead_ns": 2, "capacity_bytes": "2 MiB"},
     "gpu": {"overhead_ns": 500},
+    "tpu": {"overhead_ns": 500},
     "cpu": {"overhead_ns": 200},
 }
 

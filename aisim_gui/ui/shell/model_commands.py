@@ -49,7 +49,7 @@ def die_commands(
         if runs.chip and selection.place is not None:
             attempt(partial(dies.open, runs.chip.fabric.names[selection.place]))
 
-    yield Command("open-die", "Open this GPU's die", "", open_selected, lambda: die_at(runs.chip, selection.place))
+    yield Command("open-die", "Open the selected die", "", open_selected, lambda: die_at(runs.chip, selection.place))
     yield Command("leave-die", "Back out of the die", "Alt+Up", partial(attempt, dies.go_back), lambda: dies.way_back)
 
 

@@ -44,11 +44,15 @@ class NodeRoles:
             self._by_kind[kind] = self._set_of([names[at] for at in self.chip.fabric.nodes_of_kind.get(kind, ())])
         return self._by_kind[kind]
 
+    @property
+    def accelerators(self) -> NodeSet:
+        return self.of_kind(self.chip.fabric.accelerator_kind)
+
     @cached_property
     def senders(self) -> NodeSet:
         """The DMA engines or GPUs. A chip with neither sends from its other end points, or else from any node."""
         ends = (name for name, node in self._nodes.items() if not node.spec.forwards)
-        return self.of_kind("gpu") or self.of_kind("pe_dma") or self._set_of(list(ends) or list(self._nodes))
+        return self.accelerators or self.of_kind("pe_dma") or self._set_of(list(ends) or list(self._nodes))
 
     @property
     def receivers(self) -> NodeSet:
@@ -61,8 +65,8 @@ class NodeRoles:
 
     @property
     def sender_noun(self) -> str:
-        if self.of_kind("gpu") or not (dmas := self.of_kind("pe_dma")):
-            return "GPU" if self.of_kind("gpu") else "node"
+        if self.accelerators or not (dmas := self.of_kind("pe_dma")):
+            return self.chip.fabric.accelerator_noun if self.accelerators else "node"
         return "tile" if self.chip.has_tiles or "tile" in dmas.ids[0] else "PE"
 
     @property

@@ -49,7 +49,7 @@ def _at_most(roles: NodeRoles, nodes: NodeSet, most: int) -> NodeSet:
 
 def _patterns(roles: NodeRoles) -> list[Preset]:
     noun, count = roles.sender_noun, len(roles.senders)
-    size = "1 MiB" if noun == "GPU" else "64 KiB"
+    size = "1 MiB" if roles.accelerators else "64 KiB"
 
     def pattern(title: str, name: str, senders: NodeSet, least: int = 2, **more: object) -> Preset:
         receivers = roles.receivers if senders is roles.senders else senders
@@ -91,7 +91,7 @@ def _memory(roles: NodeRoles) -> list[Preset]:
 
 
 def _collectives(roles: NodeRoles) -> list[Preset]:
-    ranks, size = _at_most(roles, roles.senders, _MAX_RANKS), "16 MiB" if roles.sender_noun == "GPU" else "1 MiB"
+    ranks, size = _at_most(roles, roles.senders, _MAX_RANKS), "16 MiB" if roles.accelerators else "1 MiB"
     is_everyone = ranks is roles.senders and roles.sender_noun != "node"
     keys = {"nbytes": size} | ({} if is_everyone else {"ranks": ranks.written})
     lacks = f"at least 2 {roles.sender_noun}s" * (len(ranks) < 2)

@@ -56,7 +56,7 @@ class Team:
 
     @cached_property
     def has_gpus(self) -> bool:
-        return all(self.fabric.nodes[node].spec.kind == "gpu" for node in self.nodes)
+        return all(self.fabric.nodes[node].spec.kind in ACCELERATOR_KINDS for node in self.nodes)
 
     @cached_property
     def has_linked_ranks(self) -> bool:

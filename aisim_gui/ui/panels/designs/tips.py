@@ -9,7 +9,7 @@ from aisim_gui.ui.widgets.tooltips import wrapped_tip
 
 _OVERALL = "The geometric mean of a design's makespans, in which every workload weighs the same"
 _UNKNOWN = {
-    "bisection_gbs": "It has one tile or GPU, or links with no limit cross every cut",
+    "bisection_gbs": "It has one tile or accelerator, or links with no limit cross every cut",
     "wire_mm": "Its links have no distance_mm",
     ENERGY: "It has no pj_per_bit or pj_per_flop, or one of its runs has no result",
 }
