@@ -12,10 +12,15 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parent
 _ENVIRONMENT_VARIABLE = "AISIM_KERNEL"
+_FOLDERS_WITHOUT_SOURCES = {"__pycache__", "compiled", "data"}
 
 
 def compiled_sources() -> list[Path]:
-    return sorted(types.with_suffix(".py") for types in PACKAGE.rglob("*.pxd"))
+    sources = []
+    for folder, inner, files in os.walk(PACKAGE):
+        inner[:] = set(inner) - _FOLDERS_WITHOUT_SOURCES
+        sources += [Path(folder, file).with_suffix(".py") for file in files if file.endswith(".pxd")]
+    return sorted(sources)
 
 
 @cache

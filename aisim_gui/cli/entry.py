@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+import importlib
 import io
 import os
 import sys
@@ -12,26 +13,28 @@ from aisim_gui import __version__
 from aisim_gui.cli.stopping import BAD_INPUT, run_stoppably
 from aisim_gui.workers.out_of_memory import is_out_of_memory
 
+# The modules of `cli.commands` in the order of the help, each with the commands that need no other module's parser.
+COMMANDS_BY_MODULE = {
+    "window": ("window", "render"),
+    "new": ("new",),
+    "topology": ("check", "expand", "run", "list"),
+    "compare": ("compare",),
+    "experiments": ("sweep", "export"),
+    "load": ("load",),
+    "operators": ("ops", "model"),
+    "matrix": ("matrix",),
+    "step": ("step",),
+    "serve": ("serve", "search"),
+    "kernels": ("verify", "ledger", "dispatch", "execute"),
+    "collective": ("collective",),
+    "calibrate": ("calibrate",),
+    "tools": ("schema",),
+}
+
 
 @cache  # for a script or a test that calls `main` many times
-def make_parser() -> argparse.ArgumentParser:
-    # Import the commands here, so that Ctrl+C during the import is handled and worker processes skip it.
-    from aisim_gui.cli.commands import (
-        calibrate,
-        collective,
-        compare,
-        experiments,
-        kernels,
-        load,
-        matrix,
-        new,
-        operators,
-        serve,
-        step,
-        tools,
-        topology,
-        window,
-    )
+def make_parser(first_word: str = "") -> argparse.ArgumentParser:
+    """Build the parser. If the first word is a command, leave out the commands of other modules, to start sooner."""
     from aisim_gui.compiling import kernel_note
 
     parser = argparse.ArgumentParser(
@@ -43,23 +46,10 @@ def make_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"aisim {__version__}, {kernel_note()}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="aisim", required=True)
-    for module in (
-        window,
-        new,
-        topology,
-        compare,
-        experiments,
-        load,
-        operators,
-        matrix,
-        step,
-        serve,
-        kernels,
-        collective,
-        calibrate,
-        tools,
-    ):
-        module.add_commands(commands)
+    needed = [module for module, names in COMMANDS_BY_MODULE.items() if first_word in names]
+    # Import the commands here, so that Ctrl+C during the import is handled and worker processes skip it.
+    for module in needed or COMMANDS_BY_MODULE:
+        importlib.import_module(f"{__package__}.commands.{module}").add_commands(commands)
     for entry in commands._choices_actions:  # a command's own --help starts with its line from the list
         command, summary = commands.choices[entry.dest], str(entry.help)
         command.description = command.description or f"{summary[0].upper()}{summary[1:]}."
@@ -77,7 +67,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(words: list[str]) -> int:
     from aisim_gui.spec.core.errors import InputError
 
-    parser = make_parser()
+    parser = make_parser(*words[:1])
     commands = parser.get_default("commands")
     if not words or words[0] not in (*commands.choices, "-h", "--help", "--version"):
         if words and (meant := _misspelt_command(words[0], commands.choices)):

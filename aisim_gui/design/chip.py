@@ -10,7 +10,6 @@ from aisim_gui.design.design import Design
 from aisim_gui.design.loading import InputFile
 from aisim_gui.design.options import Options
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.fabric.layout.floorplan import Floorplan
 from aisim_gui.fabric.routing.arcs import Arcs
 from aisim_gui.formats.traces.tiles import has_tiles
 from aisim_gui.spec.core.record import Record
@@ -19,6 +18,7 @@ from aisim_gui.spec.topology.topology import Topology
 
 if TYPE_CHECKING:
     from aisim_gui.engine.planning.planner import Planner
+    from aisim_gui.fabric.layout.floorplan import Floorplan
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +79,9 @@ class Chip:
         return Arcs(self.fabric, None)
 
     @cached_property
-    def floorplan(self) -> Floorplan:
+    def floorplan(self) -> "Floorplan":
+        from aisim_gui.fabric.layout.floorplan import Floorplan  # most commands draw nothing
+
         return Floorplan(self.fabric)
 
     @cached_property

@@ -12,7 +12,6 @@ from aisim_gui.spec.compute import COMPUTE_TYPES, flops_key
 from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.core.record import Record, entry_of
 from aisim_gui.spec.core.units import split_quantity
-from aisim_gui.spec.system import load_system, read_system, system_overrides_in
 from aisim_gui.spec.topology.kinds import ACCELERATOR_KINDS, NODE_KINDS
 from aisim_gui.spec.topology.overrides import ALIKE, PARAMETERS
 from aisim_gui.spec.topology.parameter_text import (
@@ -193,6 +192,8 @@ def system_edits(chip: Chip) -> tuple[str, ...]:
     """List the `--set` changes by which an open system differs from its saved file."""
     if chip.system is None:
         return ()
+    from aisim_gui.spec.system import load_system, read_system, system_overrides_in
+
     try:
         saved, now = load_system(chip.path), read_system(chip.system)
     except InputError:

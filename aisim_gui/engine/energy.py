@@ -7,7 +7,7 @@ import numpy as np
 from aisim_gui.engine.trace import Energy, Legs, multicast_legs
 from aisim_gui.fabric.energy_rates import EnergyRates
 from aisim_gui.fabric.routing.route_table import Routes
-from aisim_gui.spec.core.columns import Flags, Floats, Ints, runs
+from aisim_gui.spec.core.columns import Flags, Floats, Ints, distinct, runs
 
 _ROUTES_PER_BATCH = 1 << 14
 
@@ -65,7 +65,7 @@ def _tree_places(transaction: Ints, route: Ints, routes: Routes, place_count: in
     """Return (transaction, place) once for each place of each multicast's tree."""
     keys = []
     # The legs are sorted by transaction, and each batch begins with a new one.
-    starts = np.unique(np.searchsorted(transaction, transaction[::_ROUTES_PER_BATCH]))[1:]
+    starts = distinct(np.searchsorted(transaction, transaction[::_ROUTES_PER_BATCH]))[1:]
     for owners, batch in zip(np.split(transaction, starts), np.split(route, starts), strict=True):
         lengths = routes.offsets[batch + 1] - routes.offsets[batch]
         places = routes.places[runs(routes.offsets[batch], lengths)]

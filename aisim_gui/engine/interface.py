@@ -1,8 +1,12 @@
 """The interface that every engine implements. Compiled module."""
 
+from typing import TYPE_CHECKING
+
 from aisim_gui.engine.clock import Activity
-from aisim_gui.engine.router_trace import RouterTrace
 from aisim_gui.engine.trace import Loads
+
+if TYPE_CHECKING:
+    from aisim_gui.engine.router_trace import RouterTrace
 
 
 class Engine:
@@ -49,6 +53,6 @@ class Engine:
         """Return a sentence about anything that may go wrong with the transfers that have been added."""
         return ""
 
-    def routers(self) -> RouterTrace | None:
+    def routers(self) -> "RouterTrace | None":
         """Return what happened inside the routers, if the engine models them. Its journeys name tasks, not legs."""
         return None

@@ -1,13 +1,15 @@
 """The program of a run, stored as columns: its tasks, their dependencies, and room for their results."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from aisim_gui.engine.kernel_trace import TiledKernel
 from aisim_gui.fabric.routing.route_table import Routes
 from aisim_gui.spec.core.columns import Ints
+
+if TYPE_CHECKING:
+    from aisim_gui.engine.kernel_trace import TiledKernel
 
 # Each table is declared as column name -> default value. The default also sets the column's type.
 ACTION = {

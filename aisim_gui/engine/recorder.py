@@ -2,13 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from aisim_gui.engine.energy import energy_of, energy_of_part
 from aisim_gui.engine.program import Program
-from aisim_gui.engine.router_trace import RouterTrace
 from aisim_gui.engine.task_tracker import TaskTracker
 from aisim_gui.engine.trace import Barriers, Delays, Energy, Issues, Legs, Loads, Trace, Transactions, Waits, Windows
 from aisim_gui.engine.wire_overhead import overhead_bytes
@@ -16,6 +15,9 @@ from aisim_gui.fabric.routing.route_table import Routes
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.spec.core.columns import Floats, Ints
 from aisim_gui.spec.workload.demand import Demand
+
+if TYPE_CHECKING:
+    from aisim_gui.engine.router_trace import RouterTrace
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +74,7 @@ class Recorder:
             energy=self._energy(transaction),
         )
 
-    def trace(self, transactions: Transactions, loads: Loads, routers: RouterTrace | None) -> Trace:
+    def trace(self, transactions: Transactions, loads: Loads, routers: "RouterTrace | None") -> Trace:
         program = self._program
         is_leg = program.actions.rows["route"][program.tasks.rows["action"]] >= 0
         # Sort into workload order. Within a transaction, each task already comes after its predecessors.

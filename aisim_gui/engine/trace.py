@@ -7,13 +7,16 @@ transaction.
 import math
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from aisim_gui.engine.kernel_trace import TiledKernel
-from aisim_gui.engine.router_trace import RouterTrace
 from aisim_gui.fabric.routing.route_table import Routes
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
+
+if TYPE_CHECKING:
+    from aisim_gui.engine.kernel_trace import TiledKernel
+    from aisim_gui.engine.router_trace import RouterTrace
 
 
 class Cause(IntEnum):
@@ -227,8 +230,8 @@ class Trace:
     overhead_bytes: Floats  # by place: the bytes that used its bandwidth without being payload
     windows: Windows
     issues: Issues
-    kernels: dict[int, tuple[TiledKernel, ...]]  # by tiled launch
-    routers: RouterTrace | None = None  # only from the packet engine
+    kernels: dict[int, tuple["TiledKernel", ...]]  # by tiled launch
+    routers: "RouterTrace | None" = None  # only from the packet engine
     energy: Energy | None = None  # only on a chip that has energy figures
 
     @property

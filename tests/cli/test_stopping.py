@@ -48,7 +48,7 @@ def test_ctrl_c_while_workers_load(tmp_path):
 
 
 def test_ctrl_c_that_a_library_turns_into_its_own_error(monkeypatch, capsys, request):
-    def load():
+    def load(first_word):
         try:
             signal.raise_signal(signal.SIGINT)
         except KeyboardInterrupt:

@@ -6,7 +6,7 @@ import numpy as np
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.engine.trace import Cause, slows_drain
-from aisim_gui.spec.core.columns import Floats, Ints
+from aisim_gui.spec.core.columns import Floats, Ints, distinct
 
 # Only this many of the costliest places are examined. Their result is scaled up to cover the rest.
 _MAX_PLACES_EXAMINED = 16
@@ -79,7 +79,7 @@ def delay_spans_ns(result: Result, rows: Ints) -> tuple[Floats, Floats]:
 def blame_at(result: Result, place: int, rows: Ints) -> Floats:
     """Return each transaction's blame for the delays in `rows`, which must be at one place and in trace order."""
     delays, blame_ns = result.trace.delays, np.zeros(len(result.trace.transactions))
-    for cause in np.unique(delays.cause[rows]).tolist():
+    for cause in distinct(delays.cause[rows]).tolist():
         if cause == Cause.ROUNDING:  # no transaction causes it
             continue
         own = rows[delays.cause[rows] == cause]

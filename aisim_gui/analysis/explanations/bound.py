@@ -22,7 +22,7 @@ from aisim_gui.analysis.replay.bars import Part
 from aisim_gui.analysis.result import Result
 from aisim_gui.engine.kernel_trace import Level
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.spec.core.columns import Floats, Ints
+from aisim_gui.spec.core.columns import Floats, Ints, distinct
 from aisim_gui.spec.core.units import format_bandwidth
 from aisim_gui.spec.topology.kinds import MEMORY_KINDS
 
@@ -125,7 +125,7 @@ def _saturation(result: Result, path: CriticalPath, classes: PlaceClasses) -> Bo
     for resource, load in utilisations(result).items():
         busy = np.flatnonzero(load >= (BUSY if path.share_held_by(resource) >= _DOMINANT_SHARE else _FULL))
         needed = busy[path.uses(resource)[busy]] if len(busy) else busy
-        for number in np.unique(classes.of[needed]):
+        for number in distinct(classes.of[needed]):
             peak = load[needed[classes.of[needed] == number]].max()
             own = np.flatnonzero((classes.of == number) & (load >= peak * _NEARLY_AS_BUSY))
             groups.append(_BusyGroup(resource, own, float(load[own].min()), float(load[own].max())))

@@ -111,7 +111,7 @@ class CriticalPath:
         self.legs: Ints = np.flatnonzero(self._on_path)
         self.waiting_ns = float((table.total_ns - table.formula_ns)[in_chain].sum())
         self._set_ups = self.legs[result.trace.sets_up[self.legs]]
-        self.latency_ns = float(result.timing.head_ns[np.setdiff1d(self.legs, self._set_ups)].sum())
+        self.latency_ns = float(result.timing.head_ns[self.legs[~result.trace.sets_up[self.legs]]].sum())
         self.idle_ns = max(result.makespan_ns - float(table.total_ns[in_chain].sum()), 0.0)
 
     @cached_property

@@ -7,7 +7,7 @@ import numpy as np
 
 from aisim_gui.engine.trace import Energy
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.spec.core.columns import Ints
+from aisim_gui.spec.core.columns import Ints, distinct
 from aisim_gui.spec.core.units import counted, format_energy, format_power
 
 LINKS, FLOPS = "links", "flops"
@@ -76,7 +76,7 @@ def _counted_parts(fabric: Fabric, places: Ints) -> str:
     is_node = places < fabric.hops.first
     counts = {
         "node": int(is_node.sum()),
-        "link": len(np.unique(fabric.hops.link[places[~is_node] - fabric.hops.first])),
+        "link": len(distinct(fabric.hops.link[places[~is_node] - fabric.hops.first])),
     }
     if sum(counts.values()) == 1:
         return fabric.label(int(places[0]))

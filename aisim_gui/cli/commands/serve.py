@@ -129,7 +129,7 @@ def _save(served: "Served", step: int | None, path: Path) -> None:
     from aisim_gui.fabric.system_topology import system_topology
     from aisim_gui.llm.saved_step import step_header, stored_name
     from aisim_gui.llm.step_workload import step_workload
-    from aisim_gui.spec.workload.files import save_workload
+    from aisim_gui.spec.workload.saving import save_workload
 
     if step is None:
         system = stored_name(path, served.asked.system, "system")

@@ -61,7 +61,7 @@ def _step(arguments: argparse.Namespace) -> int:
     from aisim_gui.spec.core.validation import validate
     from aisim_gui.spec.files.writing import refuse_to_replace
     from aisim_gui.spec.step_settings import GraphSettings
-    from aisim_gui.spec.workload.files import save_workload
+    from aisim_gui.spec.workload.saving import save_workload
 
     settings = validate(GraphSettings, flags_as_record(arguments, GraphSettings, "aisim step"))
     with noting() as notes, ProgressLine() as line:

@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from aisim_gui.fabric.routing.router import Router
-from aisim_gui.spec.core.columns import Ints
+from aisim_gui.spec.core.columns import Ints, distinct
 from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.workload.demand import Demand
 
@@ -40,7 +40,7 @@ def _check_routes(router: Router, demand: Demand) -> None:
         routes, numbers = router.route_table(*np.divmod(sample, node_count))
         return len(pairs) * float(np.mean([len(routes[number]) // 2 for number in numbers.tolist()]))
 
-    if hops_of(pairs) > MAX_ROUTE_HOPS and (hops := hops_of(np.unique(pairs))) > MAX_ROUTE_HOPS:
+    if hops_of(pairs) > MAX_ROUTE_HOPS and (hops := hops_of(distinct(pairs))) > MAX_ROUTE_HOPS:
         cause = f"the routes have about {float(f'{hops:.2g}'):,.0f} hops in all, past the limit of {MAX_ROUTE_HOPS:,}"
         raise demand.request(int(rows[-1]))[1].error("", f"{cause}; use fewer pairs of nodes, or a smaller topology")
 

@@ -12,7 +12,6 @@ from aisim_gui.analysis.explanations.resources import PlaceClasses, Resource
 from aisim_gui.analysis.explanations.sentences import listed, plain
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.editable_parameters import part_at
-from aisim_gui.design.fabric_parameters import fabric_parameters
 from aisim_gui.engine.router_trace import RouterTrace
 from aisim_gui.experiments.advice.bottlenecks import Bottleneck
 from aisim_gui.spec.compute import COMPUTE_TYPES, flops_key
@@ -139,6 +138,11 @@ class Remedies:
 
     def of_network(self, place: int) -> Iterator[Remedy]:
         """Change a system's network: spray its paths, widen its uplinks, join its rails, or add NICs."""
+        if self._chip.system is None:
+            return
+        # Imported here, since advice on a chip starts sooner without the systems' models.
+        from aisim_gui.design.fabric_parameters import fabric_parameters
+
         keys = fabric_parameters(self._chip)
         now, steps = {key: each.text for key, each in keys.items()}, []
         if now.get("paths") == "hashed":

@@ -11,7 +11,7 @@ from aisim_gui.experiments.sweeps.sweep_point import SweepInput
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.files.documents import read_bytes
 from aisim_gui.spec.files.writing import write_text
-from aisim_gui.spec.workload.files import workload_json
+from aisim_gui.spec.workload.saving import workload_json
 from aisim_gui.workers.fingerprint import build_fingerprint
 
 

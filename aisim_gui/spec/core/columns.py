@@ -19,6 +19,12 @@ def runs(starts: Ints, lengths: Ints) -> Ints:
     return values
 
 
+def distinct(values: Ints) -> Ints:
+    """Return the distinct values in order. `np.unique` imports `numpy.ma`, and hashes a long array far more slowly."""
+    in_order = np.sort(values)
+    return np.append(in_order[:1], in_order[1:][in_order[1:] != in_order[:-1]])
+
+
 def rows_of(*columns: list[Any] | NDArray[Any]) -> Iterator[tuple[Any, ...]]:
     """Yield the columns' rows as tuples of Python values.
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from aisim_gui.spec.core.errors import InputError, Problem, quoted, suggestion
-from aisim_gui.spec.mapping import AUTO
 from aisim_gui.spec.topology.topology import matching
 from aisim_gui.spec.workload.entries import Entries, Entry, read_entry
 from aisim_gui.spec.workload.entry_data import entry_data
@@ -140,6 +139,8 @@ def with_value(data: Any, path: str, value: object) -> Any:
     """
     step, _, rest = path.partition(".")
     if step == "mapping" and rest:
+        from aisim_gui.spec.mapping import AUTO
+
         keys = data[step] if isinstance(data.get(step), dict) else {}
         return data | {step: with_value(keys, rest, None if value == AUTO else value) or AUTO}
     if isinstance(data, list):

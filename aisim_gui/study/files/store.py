@@ -22,7 +22,7 @@ from aisim_gui.spec.files.stamps import Stamp, stamp_of
 from aisim_gui.spec.files.writing import is_same_file, name_from, real_path, refuse_to_replace
 from aisim_gui.spec.step_settings import GraphSettings, StepRequest
 from aisim_gui.spec.topology.topology import with_format
-from aisim_gui.spec.workload.files import workload_bytes
+from aisim_gui.spec.workload.saving import workload_bytes
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.document.opening import Loaded, OpenChip, Opened, read_again, read_files
 from aisim_gui.study.document.step_opening import is_system_of, read_kv_transfer, read_step

@@ -28,7 +28,7 @@ from aisim_gui.spec.quant_config import config_file, quant_file_beside
 from aisim_gui.spec.system import read_system
 from aisim_gui.spec.system_writing import with_data_dir
 from aisim_gui.spec.topology.topology import with_format
-from aisim_gui.spec.workload.files import workload_json
+from aisim_gui.spec.workload.saving import workload_json
 from aisim_gui.spec.workload.workload import Workload
 from aisim_gui.study.storage.contents import Contents
 from aisim_gui.study.storage.manifest import (

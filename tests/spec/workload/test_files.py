@@ -6,7 +6,8 @@ import pytest
 from building import assert_problems, dma, problems, workload
 
 from aisim_gui.spec.files.bundled import bundled
-from aisim_gui.spec.workload.files import load_workload, save_workload
+from aisim_gui.spec.workload.files import load_workload
+from aisim_gui.spec.workload.saving import save_workload
 
 CLEAN = "id,type,src,dst,nbytes,at_ns,after\nä,dma,p,m,4096,,\nb,dma,p,m,65536,1.5,ä\n"
 FORMS = {

@@ -10,8 +10,9 @@ import pytest
 from building import assert_problems, dma, problems, workload
 
 from aisim_gui.spec.workload.entry_data import entry_data
-from aisim_gui.spec.workload.files import load_workload, save_workload, workload_bytes, workload_json
+from aisim_gui.spec.workload.files import load_workload
 from aisim_gui.spec.workload.requests import as_record
+from aisim_gui.spec.workload.saving import save_workload, workload_bytes, workload_json
 
 TABLE = """\
 Block 7, second try

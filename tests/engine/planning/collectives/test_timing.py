@@ -11,7 +11,8 @@ from aisim_gui.design.loading import load_topology
 from aisim_gui.experiments.graph_engine import GraphEngine
 from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES
 from aisim_gui.spec.topology.overrides import with_overrides
-from aisim_gui.spec.workload.files import load_workload, save_workload
+from aisim_gui.spec.workload.files import load_workload
+from aisim_gui.spec.workload.saving import save_workload
 
 SIZE = 2_400_000
 WHOLE_NS = SIZE / 100  # the whole buffer over one link
