@@ -39,7 +39,7 @@ _DEPLOYMENT_FLAGS = {
     "moe_quant": ("MODE", "the quantisation of experts, such as fp8_block or w4afp8 (default: the same as for GEMMs)"),
     "kv_quant": (
         "MODE",
-        "the KV cache's type: bfloat16, int8 or fp8 (default: fp8 if GEMMs are fp8 or fp4, else bfloat16)",
+        "the KV cache's type: bfloat16, int8 or fp8 (default: the checkpoint's, or else by the GEMMs' type)",
     ),
     "fmha_quant": (
         "MODE",

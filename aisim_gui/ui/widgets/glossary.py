@@ -8,7 +8,7 @@ from aisim_gui.ui.widgets.tooltips import wrapped_tip
 
 _ROW = re.compile(r"(?m)^\| (?!term \|)(.+?) \| (.+) \|$")
 # These are too common to explain inside a longer label.
-_EVERYDAY_TERMS = {"chip", "place", "study", "system", "table", "topology", "transaction", "transfer"}
+_EVERYDAY_TERMS = {"chip", "die", "place", "study", "system", "table", "tile", "topology", "transaction", "transfer"}
 
 
 @cache
