@@ -1,20 +1,23 @@
 """Regenerates licence_texts/, the texts that wheels leave out: collect_licences.py DEBIAN CONDA RUST.
 
-DEBIAN holds Debian's qt6-{base,svg,wayland}-doc-html, python3.13-doc and librust-wayland-sys-dev, unpacked. CONDA is a
-cache with conda-forge's icu 73, wgpu-native and pydantic-core. RUST is a toolchain's share/doc/rust.
+DEBIAN holds Debian's qt6-{base,svg}-doc-html, python3.{11,13}-doc and librust-wayland-sys-dev, unpacked. CONDA is a
+cache with conda-forge's icu 73, qt6-main, wgpu-native and pydantic-core. RUST is a toolchain's share/doc/rust. Take the
+versions that are nearest to those in constraints.txt.
 """
 
 import html
 import re
 import sys
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from xml.etree import ElementTree
 
 import yaml
 
 TEXTS = Path(__file__).with_name("licence_texts")
 _PREFORMATTED = re.compile(r"(?s)<pre>.*?</pre>")
-_NOT_BUNDLED = re.compile(r"^qt(testlib|network)|android|cmake|kwin")
+_NOT_BUNDLED = re.compile(r"(?i)^(qt)?(test|network|waylandcompositor)|android|cmake|kwin")
 
 
 def read(path: Path) -> str:
@@ -30,6 +33,32 @@ def qt_parts(debian: Path) -> Iterator[str]:
         if not _NOT_BUNDLED.search(page.name):
             body = re.search(r"(?s)<h1.*?<!-- @@@.*?>", read(page))[0]
             yield plain(re.sub(r"<p>The sources can be found.*?</p>", "", body))
+
+
+def check_qt_parts(debian: Path, qt: Path) -> None:
+    """Exit if the bill of materials of conda's Qt has a part that Debian's, which may be older, does not describe."""
+    bills = "".join(read(next(qt.rglob(f"{module}-*.spdx"))) for module in ("qtbase", "qtsvg"))
+    parts = re.findall(r"(?m)^PackageName: (\w+)_Attribution_(\S+)", bills)
+    wanted = {
+        part.replace("_", "-")
+        for module, part in parts
+        if "Wayland" not in module and not _NOT_BUNDLED.search(module + part)
+    }
+    if missing := wanted - {page.stem.partition("-attribution-")[2] for page in debian.rglob("qt*.html")}:
+        sys.exit(f"Qt's documentation lacks {', '.join(sorted(missing))}; take a newer version.")
+
+
+def wayland_protocols(qt: Path) -> Iterator[str]:
+    for file in sorted((qt / "share/qt6/wayland").rglob("*.xml")):
+        notice = ElementTree.parse(file).findtext("copyright") or read(file.with_name("REUSE.toml"))
+        yield f"Wayland protocol {file.stem}\n\n{textwrap.dedent(notice).strip()}"
+
+
+def python_parts(debian: Path) -> Iterable[str]:
+    """Return each section that any of the versions has, as the newest words it."""
+    pages = (read(file).partition("for Incorporated Software\n")[2] for file in sorted(debian.rglob("license.rst.txt")))
+    sections = (section for page in pages for section in re.split(r"(?m)^(?=.+\n-{3,}$)", page)[1:])
+    return {section.partition("\n")[0]: section.strip() for section in sections}.values()
 
 
 def crates(listing: Path) -> Iterator[str]:
@@ -50,7 +79,10 @@ def write(name: str, source: str, *parts: str) -> None:
 
 
 def main(debian: Path, conda: Path, rust: Path) -> None:
-    write("Qt", "Code that Qt embeds, from the attributions in Qt's documentation.", *qt_parts(debian))
+    qt = next(conda.rglob("qt6-main-*/info")).parent
+    check_qt_parts(debian, qt)
+    source = "Code that Qt embeds, from the attributions in Qt's documentation and from its Wayland protocols."
+    write("Qt", source, *qt_parts(debian), *wayland_protocols(qt))
     write("ICU", "Qt for Linux comes with ICU.", read(next(conda.rglob("icu-73*/info/licenses/LICENSE"))))
     for name in ("wgpu-native", "pydantic-core"):
         folder = next(conda.rglob(f"{name}-*/info/licenses"))
@@ -62,8 +94,7 @@ def main(debian: Path, conda: Path, rust: Path) -> None:
     notices = read(rust / "COPYRIGHT-library.html")
     texts = dict.fromkeys(map(plain, _PREFORMATTED.findall(notices)))
     write("Rust", plain(_PREFORMATTED.sub("(below)", notices)), *texts)
-    python = read(next(debian.rglob("license.rst.txt")))
-    write("Python", "Code that Python embeds, from its documentation.", python[python.index("Licenses and Ack") :])
+    write("Python", "Code that Python embeds, from its documentation.", *python_parts(debian))
     write(
         "MinGW-w64", "The runtime of cross-compiled modules.", read(Path("/usr/share/doc/mingw-w64-common/copyright"))
     )

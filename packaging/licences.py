@@ -1,6 +1,6 @@
 """Writes the licences of all that a bundle holds: licences.py LIST_OF_BINARIES OUTPUT, run in its environment.
 
-It fails if a binary comes from nowhere that it knows, or names a Rust crate that has no text.
+It fails if a binary comes from nowhere that it knows, or if a Rust crate has no text.
 """
 
 import json
@@ -9,7 +9,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from importlib.metadata import distributions
 from pathlib import Path
 
@@ -72,11 +72,23 @@ def system_libraries(binaries: list[Path]) -> Iterator[tuple[str, str]]:
         )
 
 
-def crates_without_text(binaries: Iterable[Path]) -> set[str]:
+def declared_crates(binaries: list[Path]) -> Iterator[str]:
+    """Yield the crates that are linked in, according to the bills of materials of the binaries' wheels."""
+    names = {each.name for each in binaries}
+    listings = (each.files or () for each in distributions())
+    wheels = (files for files in listings if any(file.name in names for file in files))
+    for file in (file for files in wheels for file in files if file.match("sboms/*.cyclonedx.json")):
+        for part in json.loads(read(Path(file.locate()))).get("components", ()):
+            if part.get("purl", "").startswith("pkg:cargo/") and part.get("scope") != "excluded":
+                yield part["name"]
+
+
+def crates_without_text(binaries: list[Path]) -> set[str]:
     listed = {
         name for file in TEXTS.iterdir() for line in re.findall("Crates: (.*)", read(file)) for name in line.split()
     }
-    return {name.decode() for each in binaries if each.is_file() for name in _CRATE.findall(each.read_bytes())} - listed
+    named = (name.decode() for each in binaries if each.is_file() for name in _CRATE.findall(each.read_bytes()))
+    return {*named, *declared_crates(binaries)} - listed
 
 
 def main(listing: Path, output: Path) -> None:

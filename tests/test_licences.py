@@ -1,5 +1,6 @@
 """A bundle's LICENCES.txt has the texts that wheels leave out, and the build stops at a binary without one."""
 
+import json
 import runpy
 from pathlib import Path
 
@@ -21,6 +22,18 @@ def test_embedded_code_has_its_texts(tmp_path):
     text = licences(tmp_path, *(file for file in files if file.suffix in (".so", ".dylib", ".dll", ".pyd")))
     for words in ("HarfBuzz is licensed", "ICU License", "Version 3, 29 June 2007", " naga ", "\nmsgspec 0."):
         assert words in text
+
+
+def test_a_crate_that_only_a_wheels_bill_of_materials_names_stops_the_build(tmp_path, monkeypatch):
+    (folder := tmp_path / "fast-1.dist-info/sboms").mkdir(parents=True)
+    (folder.parent / "RECORD").write_text("fast.so,,\nfast-1.dist-info/sboms/fast.cyclonedx.json,,\n")
+    scopes = {"quiet": "required", "naga": "required", "build-tool": "excluded"}
+    parts = [{"name": name, "purl": f"pkg:cargo/{name}@1", "scope": scope} for name, scope in scopes.items()]
+    (folder / "fast.cyclonedx.json").write_text(json.dumps({"components": parts}))
+    (tmp_path / "fast.so").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(SystemExit, match="the crates quiet;"):
+        licences(tmp_path, tmp_path / "fast.so")
 
 
 def test_an_unknown_library_or_crate_stops_the_build(tmp_path):
