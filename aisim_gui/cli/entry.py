@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+import errno
 import importlib
 import io
 import os
@@ -58,10 +59,22 @@ def make_parser(first_word: str = "") -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    for name in ("stdout", "stderr"):
-        if getattr(sys, name) is None:  # as in a Windows program without a console
-            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: PTH123, SIM115
+    _prepare_streams()
     return run_stoppably(lambda: _run(list(sys.argv[1:] if argv is None else argv)), owns_process=argv is None)
+
+
+def _prepare_streams() -> None:
+    """Make redirected output UTF-8 with plain line ends, on every system.
+
+    aisim may read it back, and the locale's encoding may lack × or a node's name.
+    """
+    for name in ("stdout", "stderr"):
+        if (stream := getattr(sys, name)) is None:  # as in a Windows program without a console
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: PTH123, SIM115
+        elif isinstance(stream, io.TextIOWrapper):
+            if not stream.isatty():
+                stream.reconfigure(encoding="utf-8", newline="\n")
+            stream.reconfigure(errors="backslashreplace")
 
 
 def _run(words: list[str]) -> int:
@@ -78,10 +91,8 @@ def _run(words: list[str]) -> int:
         shared = argparse.Namespace(parser=parser, commands=commands)
         arguments = commands.choices[words[0]].parse_intermixed_args(words[1:], shared)
     spare_unused_libraries()
-    # Write redirected output as UTF-8: aisim may read it back, and the locale's encoding may lack × or a node's name.
     if isinstance(sys.stdout, io.TextIOWrapper):
-        encoding = None if sys.stdout.isatty() else "utf-8"
-        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace", write_through=False)
+        sys.stdout.reconfigure(write_through=False)
     try:
         try:
             if getattr(arguments, "inside", None) is not None:
@@ -97,7 +108,9 @@ def _run(words: list[str]) -> int:
     except OSError as error:
         if is_out_of_memory(error):
             raise
-        if not isinstance(error, BrokenPipeError):  # a reader such as `head` closed the pipe, which is no fault
+        # A reader such as `head` may close the pipe, which is no fault. Windows reports that as an invalid argument.
+        is_closed_on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+        if not (isinstance(error, BrokenPipeError) or is_closed_on_windows):
             print(f"aisim: {error}", file=sys.stderr)
         # Discard the output, or the flush at exit would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

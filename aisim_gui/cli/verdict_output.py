@@ -1,6 +1,7 @@
 """The verdict that `aisim run` prints with its transactions."""
 
 import shlex
+import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -34,8 +35,13 @@ def verdict_text(verdict: Verdict, advice: "Sequence[Advice] | None") -> str:
         lines.append("Add --advice to find the best next change, which reruns the workload up to 15 times")
     elif best := best_change(advice):
         lines.append("Best next change: {} ({})".format(*best_change_text(advice)))
-        flags = " ".join(f"--set {shlex.quote(change)}" for change in best.changes)
+        flags = " ".join(f"--set {_for_shell(change)}" for change in best.changes)
         lines += [f"  {flags}"] * (len(best.changes) <= _MAX_CHANGES_SHOWN)
     else:
         lines.append("{}. {}".format(*best_change_text(advice)))
     return "\n".join(map(printable, lines))
+
+
+def _for_shell(word: str) -> str:
+    """Quote a word. cmd.exe knows no single quotes, and would take the `>` of a link for a redirection."""
+    return '"' + word.replace('"', '""') + '"' if sys.platform == "win32" else shlex.quote(word)

@@ -14,6 +14,7 @@ from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.validation import record_in
 from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.files.documents import parse_document
+from aisim_gui.spec.files.writing import as_unzipped
 from aisim_gui.spec.topology.topology import Topology, matching
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ def _die_names(content: bytes) -> tuple[str, ...]:
 def _own_file(die: str, named_in: Path) -> Path | None:
     with suppress(OSError, ValueError, KeyError, TypeError):
         stored = json.loads((named_in.parent / STORED_DIES).read_bytes())[die]
-        return Path(os.path.normpath(named_in.parent / stored))
+        return Path(os.path.normpath(named_in.parent / as_unzipped(stored)))
     with suppress(OSError, RuntimeError, ValueError):  # the name may be no valid path
         if (path := named_in.parent / Path(die).expanduser()).is_file():
             return path

@@ -2,13 +2,19 @@
 
 import errno
 import os
+import re
 import shutil
 import stat
+import sys
+import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from aisim_gui.spec.core.errors import InputError, Problem
+
+_WINDOWS_FILE_IN_USE = (5, 32)  # ERROR_ACCESS_DENIED and ERROR_SHARING_VIOLATION
+_RETRY_PAUSES_S = (0.01, 0.04, 0.15, 0.3, 0.0)
 
 
 class ChangedOnDiskError(InputError):
@@ -32,6 +38,11 @@ def name_from(file: Path, target: Path) -> str:
         return Path(os.path.relpath(real_path(target), real_path(file).parent)).as_posix()
     except ValueError:  # on another drive
         return str(real_path(target))
+
+
+def as_unzipped(name: str) -> str:
+    """Return the name that a member of a zip file has once unpacked. Windows forbids some characters."""
+    return re.sub(r'[:<>|"?*]', "_", name) if sys.platform == "win32" else name
 
 
 def is_same_file(first: str | Path, second: str | Path) -> bool:
@@ -76,12 +87,25 @@ def write_bytes(path: Path, content: bytes, known_digest: bytes | None = None) -
                 if known_digest and digest_of(target.read_bytes()) != known_digest:
                     cause = "was changed by another program since it was opened; save under another name"
                     raise ChangedOnDiskError(Problem(str(path), 0, "", cause))
-            draft.replace(target)
+            _replace(draft, target)
         finally:
             with suppress(OSError):
                 draft.unlink()
     except OSError as error:
         raise InputError(Problem(str(path), 0, "", f"cannot be written: {error.strerror}")) from None
+
+
+def _replace(draft: Path, target: Path) -> None:
+    """Try several times. Windows cannot replace an open file, and a virus scanner or a worker may have it briefly."""
+    for pause_s in _RETRY_PAUSES_S:
+        try:
+            draft.replace(target)
+            return
+        except OSError as error:
+            if getattr(error, "winerror", None) not in _WINDOWS_FILE_IN_USE:
+                raise
+        time.sleep(pause_s)
+    raise PermissionError(errno.EACCES, "it is in use or protected; close it in other programs, or choose another name")
 
 
 def _stat_if_exists(path: Path) -> os.stat_result | None:

@@ -51,7 +51,8 @@ def map_over(
             jobs.append(idle[-1].submit(function, shared, items[len(jobs)], shared=[shared]))
             running[jobs[-1]] = idle.pop()
             continue
-        for job in wait(running, return_when=FIRST_COMPLETED).done:
+        # On Windows, Ctrl+C does not interrupt a wait.
+        for job in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
             job.result()
             idle.append(running.pop(job))
             after_each()

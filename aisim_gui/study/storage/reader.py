@@ -27,6 +27,7 @@ from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.validation import Spec, validate
 from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.files.documents import read_bytes
+from aisim_gui.spec.files.writing import as_unzipped
 from aisim_gui.spec.workload.files import load_workload
 from aisim_gui.spec.workload.workload import Workload
 from aisim_gui.study.named_inputs import NamedInputs, Note
@@ -108,7 +109,7 @@ class _Unpacker:
         text = str(name)
         if BUNDLED in text and (shipped := bundled("topology", "system", "model").get(text.removeprefix(BUNDLED))):
             return shipped
-        file = self._folder / text.replace("\\", "/")
+        file = self._folder / as_unzipped(text).replace("\\", "/")
         if "\0" in text or not (file.resolve().is_relative_to(self._folder.resolve()) and file.is_file()):
             raise self._damaged(f"it has no member {quoted(name)}")
         return file
