@@ -4,10 +4,10 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from aisim_gui.engine.trace import Energy, Legs, multicast_legs
+from aisim_gui.engine.trace import Energy, Legs, multicast_legs, tree_places
 from aisim_gui.fabric.energy_rates import EnergyRates
 from aisim_gui.fabric.routing.route_table import Routes
-from aisim_gui.spec.core.columns import Flags, Floats, Ints, distinct, runs
+from aisim_gui.spec.core.columns import Flags, Floats, Ints, runs
 
 _ROUTES_PER_BATCH = 1 << 14
 
@@ -23,7 +23,7 @@ def energy_of(rates: EnergyRates, legs: Legs, routes: Routes, labels: list[str],
     is_partial[legs.transaction[route_lacks[legs.route] & (path_bits > 0)]] = True
 
     if in_tree.any():
-        owner, place = _tree_places(legs.transaction[in_tree], legs.route[in_tree], routes, len(per_bit))
+        owner, place = tree_places(legs, in_tree, routes, len(per_bit))
         tree_bits = _sums(legs.transaction, bits * in_tree, transaction_count)[owner]
         place_bits += _sums(place, tree_bits, len(per_bit))
         transaction_pj += _sums(owner, tree_bits * np.nan_to_num(per_bit[place]), transaction_count)
@@ -59,19 +59,6 @@ def _along_routes(per_bit: Floats, routes: Routes, route_bits: Floats) -> tuple[
         route_pj[batch] = np.add.reduceat(known[places], starts)
         route_lacks[batch] = np.logical_or.reduceat(is_unknown[places], starts)
     return place_bits, route_pj, route_lacks
-
-
-def _tree_places(transaction: Ints, route: Ints, routes: Routes, place_count: int) -> tuple[Ints, Ints]:
-    """Return (transaction, place) once for each place of each multicast's tree."""
-    keys = []
-    # The legs are sorted by transaction, and each batch begins with a new one.
-    starts = distinct(np.searchsorted(transaction, transaction[::_ROUTES_PER_BATCH]))[1:]
-    for owners, batch in zip(np.split(transaction, starts), np.split(route, starts), strict=True):
-        lengths = routes.offsets[batch + 1] - routes.offsets[batch]
-        places = routes.places[runs(routes.offsets[batch], lengths)]
-        in_order = np.sort(np.repeat(owners, lengths) * place_count + places)
-        keys.append(in_order[np.diff(in_order, prepend=-1) > 0])
-    return np.divmod(np.concatenate(keys), place_count)
 
 
 def _sums(group: Ints, values: Floats, count: int) -> Floats:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from aisim_gui.fabric.routing.route_table import Routes
-from aisim_gui.spec.core.columns import Flags, Floats, Ints
+from aisim_gui.spec.core.columns import Flags, Floats, Ints, batches_of, distinct
 
 if TYPE_CHECKING:
     from aisim_gui.engine.kernel_trace import TiledKernel
@@ -121,6 +121,15 @@ def multicast_legs(legs: Legs, labels: list[str]) -> Flags:
         return np.zeros(len(legs.route), dtype=np.bool_)
     is_branch = legs.role == labels.index("branch")
     return np.asarray(is_branch | ((legs.nbytes > 0) & np.isin(legs.transaction, legs.transaction[is_branch])))
+
+
+def tree_places(legs: Legs, in_tree: Flags, routes: Routes, place_count: int) -> tuple[Ints, Ints]:
+    """Return (transaction, place) once for each place of each multicast's tree, given the `multicast_legs`."""
+    transaction, route, keys = legs.transaction[in_tree], legs.route[in_tree], []
+    for first, end in batches_of(np.append(0, np.cumsum(np.diff(routes.offsets)[route]))):
+        own = routes.picked(route[first:end])
+        keys.append(distinct(np.repeat(transaction[first:end] * place_count, np.diff(own.offsets)) + own.places))
+    return np.divmod(distinct(np.concatenate(keys)), place_count)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from aisim_gui.design.chip import Chip
@@ -69,7 +70,7 @@ class RoutePreview:
 
 def preview_of(chip: Chip, keys: dict[str, Any]) -> Preview:
     """Preview a workload entry with these keys on an idle chip. Raises InputError if the entry cannot run."""
-    from aisim_gui.engine.planning.steps import OnPe, Send, steps_in, zero_load_ns
+    from aisim_gui.engine.planning.steps import Fork, OnPe, Send, steps_in, zero_load_ns
 
     entry, count = read_entry(as_record(keys, ""), "new"), 1
     request, written = entry.spec, entry.written
@@ -87,6 +88,7 @@ def preview_of(chip: Chip, keys: dict[str, Any]) -> Preview:
         [step for step in steps if isinstance(step, Send)],
         {step.pe for step in steps if isinstance(step, OnPe)},
     )
+    branches = [step.branches.routes for step in steps if isinstance(step, Fork)]
     formula_ns = zero_load_ns(planned.step, chip.fabric.head_ns)
     headline = f"Formula {format_time(formula_ns, 4)}"
     if isinstance(entry.spec, Generator):
@@ -98,7 +100,7 @@ def preview_of(chip: Chip, keys: dict[str, Any]) -> Preview:
     elif planned.path is None or len(sends) > 2:
         workers = counted(len(pes), "PE") if pes else ""
         details = planned.details or {}
-        moves = "" if "stripes" in details else counted(len(sends), "transfer")
+        moves = "" if "stripes" in details else counted(len(sends) + sum(map(len, branches)), "transfer")
         parts = ", ".join(filter(None, (workers, moves, *details.values())))
         if "stripes" in details and any(send.window for send in sends):
             parts += "; they share the bytes in flight, so it may take longer"
@@ -116,7 +118,8 @@ def preview_of(chip: Chip, keys: dict[str, Any]) -> Preview:
             if math.isclose(payload.route.narrowest_gbs * round_trip_ns, window_bytes):
                 parts += f", set by {format_bytes(window_bytes)} in flight"
         parts += "".join(f"; {text}" for text in (planned.details or {}).values())
-    return Preview(headline, parts, tuple(dict.fromkeys(place for send in sends for place in send.route.places)))
+    passed = chain(*(send.route.places for send in sends), *(routes.places.tolist() for routes in branches))
+    return Preview(headline, parts, tuple(dict.fromkeys(passed)))
 
 
 def warm_up(chip: Chip) -> None:

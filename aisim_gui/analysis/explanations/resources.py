@@ -222,7 +222,7 @@ def utilisations(result: Result) -> dict[Resource, Floats]:
     first = trace.routes.places[trace.routes.offsets[legs.route]]
     compute_ns = np.bincount(first, legs.work_ns * legs.computes, places).astype(np.float64)
     travels, visits = np.isnan(legs.head_ns) & ~legs.computes, result.traffic.visits
-    heads = np.bincount(visits.place, np.bincount(legs.route, travels, len(trace.routes))[visits.route], places)
+    heads = visits.sums(np.bincount(legs.route, travels, len(trace.routes)), counts_again=True)
     slot_ns = (heads - np.bincount(first, travels & legs.continues, places)) * timing.place_ns
     slots = np.zeros(places)
     slots[: len(fabric.nodes)] = [node.spec.slots or 0 for node in fabric.nodes]

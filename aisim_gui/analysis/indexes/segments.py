@@ -101,13 +101,18 @@ class LegTimes:
         legs, delays, routes = self._legs, self._delays, self._routes = trace.legs, trace.delays, trace.routes
         self.bw_gbs: Floats = np.asarray(fabric.bw_gbs, dtype=np.float64)
         self.place_ns: Floats = np.asarray(fabric.head_ns, dtype=np.float64)
-        self.route_length, first = np.diff(routes.offsets), routes.offsets[:-1]
-        along_ns, bw_gbs = self.place_ns[routes.places], self.bw_gbs[routes.places]
-        self._along_ns = np.concatenate([[0.0], np.cumsum(along_ns)])
-        self._route_wire_ns = np.add.reduceat(along_ns * (routes.places >= len(fabric.nodes)), first)
-        self.narrowest_gbs: Floats = np.minimum.reduceat(bw_gbs, first)
-        narrow = np.flatnonzero(bw_gbs == np.repeat(self.narrowest_gbs, self.route_length))
-        self._narrowest_place = routes.places[narrow[np.searchsorted(narrow, first)]]
+        self.route_length, self._along_ns = np.diff(routes.offsets), np.zeros(len(routes.places) + 1)
+        self.place_ns.take(routes.places, out=self._along_ns[1:], mode="clip")  # the default mode makes a copy
+        np.cumsum(self._along_ns, out=self._along_ns)
+        self._route_wire_ns, self.narrowest_gbs = np.empty(len(routes)), np.empty(len(routes))
+        self._narrowest_place = np.empty(len(routes), dtype=np.int64)
+        wire_ns = self.place_ns * (np.arange(len(self.place_ns)) >= len(fabric.nodes))
+        for own, batch in routes.batches():
+            first, bw_gbs = batch.offsets[:-1], self.bw_gbs[batch.places]
+            self._route_wire_ns[own] = batch.sum_along(wire_ns)
+            self.narrowest_gbs[own] = np.minimum.reduceat(bw_gbs, first)
+            narrow = np.flatnonzero(bw_gbs == np.repeat(self.narrowest_gbs[own], self.route_length[own]))
+            self._narrowest_place[own] = batch.places[narrow[np.searchsorted(narrow, first)]]
         # For each leg, the node whose bytes in flight are narrower than its route, or -1.
         self.narrowest_window, windows = np.full(len(legs.route), -1, dtype=np.int32), trace.windows
         self.narrowest_window[windows.leg[windows.is_narrowest]] = windows.node[windows.is_narrowest]

@@ -1,15 +1,16 @@
 """A run indexed by place: the routes through each place, the legs on each route, and the waits at each place."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aisim_gui.analysis.indexes.grouping import Spans, Whole, grouped, members
+from aisim_gui.analysis.indexes.grouping import Spans, Whole, grouped, members, starts_of
 from aisim_gui.analysis.indexes.segments import LegTimes
 from aisim_gui.engine.trace import Trace, slows_drain
 from aisim_gui.fabric.routing.route_table import Routes
-from aisim_gui.spec.core.columns import Flags, Floats, Ints
+from aisim_gui.spec.core.columns import Flags, Floats, Ints, batches_of, runs
 
 
 @dataclass(frozen=True)
@@ -26,18 +27,39 @@ class Visits:
 
     @classmethod
     def of(cls, routes: Routes, among: Ints, places: int) -> "Visits":
-        first = routes.offsets[among]
-        owner, rows = members(first, routes.offsets[among + 1])
-        order, offsets = grouped(routes.places[rows], places)
-        route, position = among.astype(np.int32)[owner][order], (rows - first[owner]).astype(np.int32)[order]
+        # A counting sort, a batch of routes at a time, needs little memory beside its result.
+        lengths = routes.offsets[among + 1] - routes.offsets[among]
+        batches = [among[first:end] for first, end in batches_of(starts_of(lengths))]
+        counts = (np.bincount(routes.picked(batch).places, minlength=places) for batch in batches)
+        offsets = starts_of(sum(counts, np.zeros(places, dtype=np.int64)))
+        route = np.empty(offsets[-1], dtype=np.int32)
+        position = np.empty(offsets[-1], dtype=np.min_scalar_type(lengths.max(initial=0)))
+        next_row = offsets[:-1].copy()
+        for batch in batches:
+            own = routes.picked(batch)
+            order, starts = grouped(own.places, places)
+            owner = np.repeat(np.arange(len(batch)), np.diff(own.offsets))[order]
+            rows = runs(next_row, np.diff(starts))
+            route[rows], position[rows] = batch[owner], order - own.offsets[owner]
+            next_row += np.diff(starts)
         again = np.zeros(len(route) + 1, dtype=np.bool_)
         again[1:-1] = route[1:] == route[:-1]
         again[offsets] = False
         return cls(offsets, route, position, again[:-1])
 
-    @property
-    def place(self) -> Ints:
-        return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
+    def batches(self) -> Iterator[tuple[slice, Ints]]:
+        """Yield the rows in parts, each with the place of every row. One part has all the rows of a place."""
+        for first, end in batches_of(self.offsets):
+            offsets = self.offsets[first : end + 1]
+            yield slice(offsets[0], offsets[-1]), np.repeat(np.arange(first, end), np.diff(offsets))
+
+    def sums(self, by_route: ArrayLike, counts_again: bool = False) -> Floats:
+        """Sum a value of the routes at each place that they pass."""
+        sums = np.zeros(len(self.offsets) - 1)
+        for rows, place in self.batches():
+            values = np.take(by_route, self.route[rows])
+            sums += np.bincount(place, values if counts_again else values * ~self.again[rows], len(sums))
+        return sums
 
 
 class PlaceIndex:
@@ -86,26 +108,25 @@ class PlaceIndex:
 
     def by_place(self, by_leg: ArrayLike) -> Floats:
         """Sum a per-leg value, for each place, over the legs that passed the place."""
-        visits, by_route = self.visits, np.bincount(self._trace.legs.route, by_leg, len(self._trace.routes))
-        sums = np.bincount(visits.place, by_route[visits.route] * ~visits.again, len(self._timing.bw_gbs))
-        return sums.astype(np.float64)
+        return self.visits.sums(np.bincount(self._trace.legs.route, by_leg, len(self._trace.routes)))
 
     def delays_at(self, place: int) -> Ints:
         return self.delays[self.delay_offsets[place] : self.delay_offsets[place + 1]]
 
     def places_used(self) -> Flags:
         """Flag the places at which a leg spent time or used bandwidth."""
-        legs, timing, visits, place = self._trace.legs, self._timing, self.visits, self.visits.place
+        legs, timing, visits = self._trace.legs, self._timing, self.visits
         own_head = np.isnan(legs.head_ns)
         first_ns = timing.place_ns[self._trace.routes.places[self._trace.routes.offsets[legs.route]]]
         at_first = np.where(own_head, first_ns * ~legs.continues, legs.head_ns) + legs.work_ns * legs.computes > 0
         starts, travels, drains = (
-            (np.bincount(legs.route, flags, len(self._trace.routes)) > 0)[visits.route]
-            for flags in (at_first, own_head, self.drains)
+            np.bincount(legs.route, flags, len(self._trace.routes)) > 0 for flags in (at_first, own_head, self.drains)
         )
-        busy = np.where(visits.position == 0, starts, travels & (timing.place_ns > 0)[place])
         used: Flags = (np.diff(self.delay_offsets) > 0) | (timing.window_drain_ns() > 0)
-        used[place[busy | (drains & np.isfinite(timing.bw_gbs)[place])]] = True
+        for rows, place in visits.batches():
+            route = visits.route[rows]
+            busy = np.where(visits.position[rows] == 0, starts[route], travels[route] & (timing.place_ns > 0)[place])
+            used[place[busy | (drains[route] & np.isfinite(timing.bw_gbs)[place])]] = True
         return used
 
     def draining_at(self, place: int) -> tuple[Floats, Floats]:

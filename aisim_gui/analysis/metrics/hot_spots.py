@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aisim_gui.analysis.indexes.segments import LegTimes
-from aisim_gui.analysis.indexes.traffic import PlaceIndex
+from aisim_gui.analysis.indexes.traffic import PlaceIndex, Visits
 from aisim_gui.analysis.metrics.summary import waiting_by_place_ns
 from aisim_gui.engine.trace import Trace
 from aisim_gui.fabric.graph import Fabric
@@ -83,12 +83,11 @@ def ranking_of(fabric: Fabric, trace: Trace, spots: HotSpots) -> Ranking:
 
 
 def hot_spots_of(fabric: Fabric, trace: Trace, timing: LegTimes, traffic: PlaceIndex) -> HotSpots:
-    waiting_ns, visits, place = waiting_by_place_ns(fabric, trace), traffic.visits, traffic.visits.place
-    narrow = np.flatnonzero((timing.bw_gbs[place] == timing.narrowest_gbs[visits.route]) & ~visits.again)
-    route = visits.route[narrow]
+    waiting_ns = waiting_by_place_ns(fabric, trace)
     on_route = traffic.drains & (timing.narrowest_window < 0)
     route_ns = np.bincount(trace.legs.route, trace.legs.work_ns * on_route, len(trace.routes))
-    route_drain_ns = np.bincount(place[narrow], route_ns[route] / np.bincount(route)[route], len(waiting_ns))
+    route, place = _narrowest_visits(timing, traffic.visits, route_ns > 0)
+    route_drain_ns = np.bincount(place, route_ns[route] / np.bincount(route)[route], len(waiting_ns))
     drain_ns = route_drain_ns + timing.window_drain_ns()
     cost_ns = waiting_ns + drain_ns
     costly = np.flatnonzero(cost_ns)
@@ -98,3 +97,14 @@ def hot_spots_of(fabric: Fabric, trace: Trace, timing: LegTimes, traffic: PlaceI
     is_first = (np.diff(at, prepend=-1) != 0) | (np.diff(leg, prepend=-1) != 0)
     delayed = np.bincount(at[is_first], minlength=len(waiting_ns))
     return HotSpots(ranked, waiting_ns[ranked], drain_ns[ranked], delayed[ranked])
+
+
+def _narrowest_visits(timing: LegTimes, visits: Visits, is_wanted: Flags) -> tuple[Ints, Ints]:
+    """Return (route, place) for each of the narrowest places of the wanted routes."""
+    routes, places = [np.zeros(0, dtype=np.int64)], [np.zeros(0, dtype=np.int64)]
+    for rows, place in visits.batches():
+        route = visits.route[rows]
+        is_narrowest = is_wanted[route] & (timing.bw_gbs[place] == timing.narrowest_gbs[route]) & ~visits.again[rows]
+        routes.append(route[is_narrowest])
+        places.append(place[is_narrowest])
+    return np.concatenate(routes), np.concatenate(places)

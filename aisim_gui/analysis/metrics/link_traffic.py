@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from aisim_gui.analysis.indexes.grouping import members
-from aisim_gui.engine.trace import Trace, multicast_legs
+from aisim_gui.engine.trace import Trace, multicast_legs, tree_places
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.spec.core.columns import Ints, distinct, rows_of
+from aisim_gui.spec.core.columns import Ints, rows_of
 
 TRAFFIC_COLUMNS = ("name", "nbytes", "utilisation", "bw_gbs", "overhead_bytes")
 _PLACES_PER_BATCH = 1 << 20
@@ -59,8 +58,6 @@ def payload_bytes(fabric: Fabric, trace: Trace) -> Ints:
             nbytes[:, 1:][places[:, 1:] == places[:, :-1]] = 0
             np.add.at(by_place, places.ravel(), nbytes.ravel())
     if in_tree.any():
-        owner, rows = members(routes.offsets[legs.route[in_tree]], routes.offsets[legs.route[in_tree] + 1])
-        passes = distinct(legs.transaction[in_tree][owner] * len(by_place) + routes.places[rows])
-        transactions, places = np.divmod(passes, len(by_place))
+        transactions, places = tree_places(legs, in_tree, routes, len(by_place))
         np.add.at(by_place, places, trace.transactions.nbytes[transactions].astype(whole))
     return by_place

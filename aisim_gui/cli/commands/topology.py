@@ -1,6 +1,7 @@
 """The commands that read topologies and run workloads: check, expand, run and list."""
 
 import argparse
+import gc
 from typing import Any
 
 from aisim_gui.cli.output import print_json, print_table
@@ -147,6 +148,9 @@ def _run(arguments: argparse.Namespace) -> int:
 
         print_transactions(transactions, _CSV_COLUMNS[1:])
         return 0
+    # The engine's tables are as large as the analysis, and their cycles last while the collector is paused.
+    del simulation
+    gc.collect(0)
     # Imported here, since the CSV of the transactions needs none of it.
     from aisim_gui.analysis.result import Result
     from aisim_gui.cli import run_output

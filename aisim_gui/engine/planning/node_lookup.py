@@ -1,6 +1,7 @@
 """Resolves the ids, globs and addresses in a request to nodes. A bad name is reported at its line."""
 
 from collections.abc import Iterable
+from itertools import chain
 
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.memories import End
@@ -13,6 +14,7 @@ from aisim_gui.spec.workload.requests import Dma, DmaRead, MemoryRead, MemoryWri
 class NodeLookup:
     def __init__(self, fabric: Fabric) -> None:
         self._fabric = fabric
+        self._matches: dict[str, list[int]] = {}
 
     def node(self, name: str, key: str, written: Record) -> int:
         """Return the node with this id. A group's name also works if the group has exactly one non-forwarding node."""
@@ -52,10 +54,15 @@ class NodeLookup:
 
     def nodes(self, patterns: Iterable[str], key: str, written: Record) -> list[int]:
         """Return the nodes that the ids and globs match, each once, in order of first match."""
-        nodes = self._fabric.topology.nodes
         # A pattern that matches nothing goes to `node`, which resolves it as a group or reports it.
-        names = (name for pattern in patterns for name in matching(pattern, nodes) or [pattern])
-        return list(dict.fromkeys(self.node(name, key, written) for name in names))
+        matches = (self._matching(pattern) or [self.node(pattern, key, written)] for pattern in patterns)
+        return list(dict.fromkeys(chain.from_iterable(matches)))
+
+    def _matching(self, pattern: str) -> list[int]:
+        if pattern not in self._matches:
+            names = matching(pattern, self._fabric.topology.nodes)
+            self._matches[pattern] = [self._fabric.place_of_node[name] for name in names]
+        return self._matches[pattern]
 
     def network(self, name: str | None, written: Record) -> str | None:
         if name is not None and name not in self._fabric.networks:

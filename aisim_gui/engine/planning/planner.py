@@ -5,6 +5,7 @@ from aisim_gui.engine.planning import transfers
 from aisim_gui.engine.planning.capacity import check_fit
 from aisim_gui.engine.planning.collectives.planner import CollectivePlanner
 from aisim_gui.engine.planning.kernel_launch import LaunchPlanner
+from aisim_gui.engine.planning.multicast import MulticastPlanner
 from aisim_gui.engine.planning.node_lookup import NodeLookup
 from aisim_gui.engine.planning.steps import PlannedTransaction, Series
 from aisim_gui.engine.planning.striping import HOST, striped
@@ -34,6 +35,7 @@ class Planner:
         self._naming = NodeLookup(router.fabric)
         self._launches = LaunchPlanner(router, self._naming, components)
         self._collectives = CollectivePlanner(router, self._naming)
+        self._multicasts = MulticastPlanner(router.fabric)
         self._last_multicast: tuple[tuple[object, ...], PlannedTransaction] | None = None
 
     def plan(self, request: Request, written: Record, flow: str) -> PlannedTransaction:
@@ -80,7 +82,7 @@ class Planner:
             raise written.error("dst", "names no node but the source; add another target")
         held_bytes = dict.fromkeys((src, *targets), request.nbytes)
         check_fit(router.fabric, held_bytes, written, "nbytes", "move less at a time")
-        return transfers.multicast(router, src, targets, request.nbytes, self._options(request, flow, src, *targets))
+        return self._multicasts.plan(router, src, targets, request.nbytes, self._options(request, flow, src, *targets))
 
     def _copy(
         self, router: Router, request: Dma | DmaRead | MemoryWrite | MemoryRead, written: Record, flow: str

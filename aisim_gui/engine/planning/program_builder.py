@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aisim_gui.engine.kernel_trace import TiledKernel
+from aisim_gui.engine.planning.branch_actions import BranchActions
 from aisim_gui.engine.planning.steps import (
     Compute,
+    Fork,
     OnChannel,
     OnPe,
     Parallel,
@@ -70,7 +72,8 @@ class ProgramBuilder:
         self._tasks = _Tasks()
         self._actions: list[tuple[Any, ...]] = []
         self._routes: dict[tuple[int, ...], int] = {}
-        self._branches: dict[tuple[object, ...], int] = {}  # the multicasts to one target share its branch's action
+        self._branches = BranchActions()
+        self._uses: dict[tuple[int, float], tuple[int, float]] = {}  # so that equal pairs share their memory
         self._expanded: dict[Schedule, tuple[Any, Any, Any]] = {}
         self._transactions: list[tuple[int, int, int, int, int]] = []  # transaction, first and last task, route, nbytes
         self._kernels: dict[int, tuple[TiledKernel, ...]] = {}
@@ -105,6 +108,7 @@ class ProgramBuilder:
         numbers, first, last, route, nbytes = np.array(self._transactions, dtype=np.int64).T
         owners = np.repeat(numbers.astype(np.intc), last - first + 1)
         program.tasks.extend(len(tasks.actions), action=tasks.actions, transaction=owners)
+        self._branches.add_to(program, offset)
         earlier, later = (np.asarray(ends) + offset for ends in (tasks.earlier, tasks.later))
         program.edges.extend(len(earlier), earlier=earlier, later=later)
         rows = program.transactions.rows
@@ -119,10 +123,6 @@ class ProgramBuilder:
     ) -> int:
         """Add the step's tasks after the task `before`, if any. Return the last task, which is also the last added."""
         match step:
-            case Send(role="branch") if start == _AT_ONCE and gives == _NONE:
-                if (key := (step.route.places, step.head_ns, pe)) not in self._branches:
-                    self._branches[key] = self._action(step, pe, start, gives)
-                return tasks.add(self._branches[key], before)
             case Send() | Compute():
                 return tasks.add(self._action(step, pe, start, gives), before)
             case Series() if step.steps:
@@ -147,6 +147,9 @@ class ProgramBuilder:
             before = tasks.add(self._join(start, _NONE), before)
         if isinstance(step, Schedule):
             ends = [self._schedule(tasks, step, before)]
+        elif isinstance(step, Fork):
+            ends = [self._add_step(tasks, step.payload, before, pe)]
+            ends += [tasks.add(action, before) for action in self._branches.stand_ins(step.branches)]
         else:
             ends = [self._add_step(tasks, inner, before, pe) for inner in step.steps]
         return tasks.add(self._join(_AT_ONCE, gives), *(ends or [before])) if ends or gives != _NONE else before
@@ -228,5 +231,5 @@ class ProgramBuilder:
             return _NONE
         surcharges, bw_gbs, lists = dict(send.surcharges), self._fabric.bw_gbs, self._program.weighted_places
         weights = ((place, 1 + surcharges.get(place, 0.0)) for place in (*send.route.places, *send.branches))
-        lists.append([(place, weight) for place, weight in weights if weight and bw_gbs[place] < math.inf])
+        lists.append([self._uses.setdefault(use, use) for use in weights if use[1] and bw_gbs[use[0]] < math.inf])
         return len(lists) - 1

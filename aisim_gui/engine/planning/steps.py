@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from aisim_gui.engine.kernel_trace import TiledKernel
+from aisim_gui.fabric.routing.route_table import Routes
 from aisim_gui.fabric.routing.router import Route
-from aisim_gui.spec.core.columns import Ints
+from aisim_gui.spec.core.columns import Floats, Ints
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +69,27 @@ class Parallel:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
+class Branches:
+    """The empty transfers that take a multicast's head to each target but the furthest, as columns.
+
+    If `is_by_rule`, `head_ns` replaces the routes' head times, as it does in a `Send`.
+    """
+
+    routes: Routes
+    narrowest_gbs: Floats
+    head_ns: Floats
+    is_by_rule: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Fork:
+    """A multicast's payload, in parallel with its branches. No branch has a slower head than the payload."""
+
+    payload: Send
+    branches: Branches
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Schedule:
     """A graph of many tasks that share a few distinct steps.
 
@@ -101,7 +123,7 @@ class OnPe:
     step: "Step"
 
 
-Step = Send | Compute | Series | Parallel | Schedule | OnChannel | OnPe
+Step = Send | Compute | Series | Parallel | Fork | Schedule | OnChannel | OnPe
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,6 +154,8 @@ def zero_load_ns(step: Step, head_ns: list[float]) -> float:
             return sum((zero_load_ns(inner, head_ns) for inner in step.steps), 0.0)
         case Parallel():
             return max((zero_load_ns(inner, head_ns) for inner in step.steps), default=0.0)
+        case Fork():
+            return zero_load_ns(step.payload, head_ns)
         case Schedule():
             own_ns = np.array([*(zero_load_ns(inner, head_ns) for inner in step.steps), 0.0])[step.step_of].tolist()
             ends_ns, order = list(own_ns), np.argsort(step.later, kind="stable")
@@ -145,6 +169,8 @@ def zero_load_ns(step: Step, head_ns: list[float]) -> float:
 def steps_in(step: Step) -> Iterator[Step]:
     """Yield the step and every step inside it."""
     yield step
-    if not isinstance(step, Send | Compute):
+    if isinstance(step, Fork):
+        yield step.payload
+    elif not isinstance(step, Send | Compute):
         for inner in (step.step,) if isinstance(step, OnChannel | OnPe) else step.steps:
             yield from steps_in(inner)

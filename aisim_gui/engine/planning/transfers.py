@@ -1,11 +1,9 @@
-"""Plans the transactions that move one payload: writes, reads, multicasts and host accesses."""
+"""Plans the transactions that move one payload: writes, reads and host accesses."""
 
-import math
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
+from itertools import pairwise
 
 from aisim_gui.engine.planning.steps import OnChannel, Parallel, PlannedTransaction, Send, Series, Step, zero_load_ns
-from aisim_gui.engine.trace import SET_UP
 from aisim_gui.fabric.graph import Fabric, ticks
 from aisim_gui.fabric.routing.router import Route, Router
 from aisim_gui.spec.topology.kinds import HOST_RELAY_KINDS
@@ -49,19 +47,19 @@ def spread(fabric: Fabric, send: Send, routes: list[Route], packet_bytes: int | 
 
 def write(router: Router, src: int, dst: int, nbytes: int, role: str, options: TransferOptions) -> PlannedTransaction:
     route = router.route(src, dst)
-    send = Send(route, nbytes, role, head_ns=_rule_head_ns(router.fabric, options.head_rule, route))
+    send = Send(route, nbytes, role, head_ns=rule_head_ns(router.fabric, options.head_rule, route))
     step = payload(router, send, options.flow, options.packet_bytes)
     path = step.route if isinstance(step, Send) else None
-    if _is_acknowledged(router.fabric, src, options):
-        step = Series((step, _acknowledgement(router, src, dst, options)))
-    return PlannedTransaction(_command(router.fabric, src, step, issue_ns=options.issue_ns), nbytes, path)
+    if is_acknowledged(router.fabric, src, options):
+        step = Series((step, acknowledgement(router, src, dst, options)))
+    return PlannedTransaction(command(router.fabric, src, step, issue_ns=options.issue_ns), nbytes, path)
 
 
 def read(
     router: Router, reader: int, memory: int, nbytes: int, role: str, options: TransferOptions
 ) -> PlannedTransaction:
     out, back = router.route(reader, memory), router.route(memory, reader)
-    head_ns = _rule_head_ns(router.fabric, options.head_rule, out, back)
+    head_ns = rule_head_ns(router.fabric, options.head_rule, out, back)
     answer_ns = None if head_ns is None else 0.0
     if head_ns is not None and router.fabric.topology.engine == "packets":
         head_ns = answer_ns = head_ns / 2  # the answer's flits need time to travel too
@@ -69,56 +67,16 @@ def read(
     request_ns = zero_load_ns(request, router.fabric.head_ns)
     answer = Send(back, nbytes, role, continues=True, head_ns=answer_ns, request_ns=request_ns)
     steps = request, payload(router, answer, options.flow, options.packet_bytes)
-    return PlannedTransaction(_command(router.fabric, reader, Series(steps), True, options.issue_ns), nbytes, out)
+    return PlannedTransaction(command(router.fabric, reader, Series(steps), True, options.issue_ns), nbytes, out)
 
 
-def multicast(
-    router: Router, src: int, targets: list[int], nbytes: int, options: TransferOptions
-) -> PlannedTransaction:
-    """Plan a multicast. The payload passes each place of the tree once, at one rate, behind the slowest head."""
-    fabric, routes = router.fabric, router.routes_from(src, targets)
-    heads = [Send(route, 0, "branch", head_ns=_rule_head_ns(fabric, options.head_rule, route)) for route in routes]
-    furthest, *others = sorted(heads, key=lambda head: -ticks(zero_load_ns(head, fabric.head_ns)))
-    tree, trunk = dict.fromkeys(chain.from_iterable(head.route.places for head in others)), set(furthest.route.places)
-    whole = replace(
-        furthest,
-        route=replace(furthest.route, narrowest_gbs=min(head.route.narrowest_gbs for head in heads)),
-        nbytes=nbytes,
-        role="payload",
-        branches=tuple(place for place in tree if place not in trunk and fabric.bw_gbs[place] < math.inf),
-    )
-    whole = with_limits(fabric, whole, options.packet_bytes)
-    step: Step = Parallel((whole, *others))
-    if _is_acknowledged(fabric, src, options):
-        # Every target has the payload when the furthest has, so the longest way back decides.
-        answers = (_acknowledgement(router, src, target, options) for target in targets)
-        step = Series((step, max(answers, key=lambda answer: ticks(zero_load_ns(answer, fabric.head_ns)))))
-    if set_up := _set_up(fabric, whole, [head.route for head in heads], options):
-        step = Series((set_up, step))
-    return PlannedTransaction(_command(fabric, src, step, issue_ns=options.issue_ns), nbytes, None)
-
-
-def _set_up(fabric: Fabric, whole: Send, routes: list[Route], options: TransferOptions) -> Send | None:
-    """Return the step in which a multicast reserves its path, if its source has one. Each packet needs a set-up."""
-    spec = fabric.nodes[whole.route.places[0]].spec
-    if not (spec.multicast_setup_ns or spec.multicast_hop_ns or spec.multicast_ack_ns):
-        return None
-    packets = max(-(-whole.nbytes // (fabric.topology.packet_bytes or whole.nbytes or 1)), 1)
-    setup_ns = packets * (spec.multicast_setup_ns + spec.multicast_hop_ns * _hops(fabric, whole.route))
-    setup_ns *= not options.linked
-    acks_ns = packets * len(routes) * spec.multicast_ack_ns * _is_acknowledged(fabric, whole.route.places[0], options)
-    links = sorted({link for route in routes for link in route.places[1::2]}) if setup_ns else []
-    busy_ns = max(setup_ns, acks_ns) + whole.drain_ns
-    return Send(whole.route, 0, SET_UP, head_ns=setup_ns, reserves=(busy_ns, tuple(links)))
-
-
-def _is_acknowledged(fabric: Fabric, src: int, options: TransferOptions) -> bool:
+def is_acknowledged(fabric: Fabric, src: int, options: TransferOptions) -> bool:
     return fabric.nodes[src].spec.acknowledged_writes and not options.posted
 
 
-def _acknowledgement(router: Router, src: int, dst: int, options: TransferOptions) -> Send:
+def acknowledgement(router: Router, src: int, dst: int, options: TransferOptions) -> Send:
     back = router.route(dst, src)
-    head_ns = _rule_head_ns(router.fabric, options.head_rule, back)
+    head_ns = rule_head_ns(router.fabric, options.head_rule, back)
     return Send(back, 0, "acknowledgement", continues=True, head_ns=head_ns)
 
 
@@ -139,7 +97,7 @@ def host_access(router: Router, memory: int, nbytes: int, writes: bool) -> Plann
     else:
         answer = Send(back, nbytes, "payload", continues=True, request_ns=out.formula_ns(0))
         steps = Send(out, 0, "command"), with_limits(router.fabric, answer, None)
-    return PlannedTransaction(_command(router.fabric, out.places[0], Series(steps), reads=not writes), nbytes, out)
+    return PlannedTransaction(command(router.fabric, out.places[0], Series(steps), reads=not writes), nbytes, out)
 
 
 def with_limits(fabric: Fabric, send: Send, packet_bytes: int | None) -> Send:
@@ -192,16 +150,18 @@ def _surcharges(fabric: Fabric, send: Send, packet_bytes: int | None) -> dict[in
     }
 
 
-def _command(fabric: Fabric, starter: int, step: Step, reads: bool = False, issue_ns: float | None = None) -> OnChannel:
+def command(fabric: Fabric, starter: int, step: Step, reads: bool = False, issue_ns: float | None = None) -> OnChannel:
     """Make the step one command of a node, which takes a channel and the node's time to issue it."""
     return OnChannel(starter, step, fabric.nodes[starter].spec.issue_ns_of(reads) if issue_ns is None else issue_ns)
 
 
-def _rule_head_ns(fabric: Fabric, rule: HeadRule | None, *routes: Route) -> float | None:
+def rule_head_ns(fabric: Fabric, rule: HeadRule | None, *routes: Route) -> float | None:
     """Return the head time that a rule gives, if there is a rule."""
-    return None if rule is None else rule.base_ns + rule.per_hop_ns * sum(_hops(fabric, route) for route in routes)
+    if rule is None:
+        return None
+    return rule.base_ns + rule.per_hop_ns * sum(router_hops(fabric, route) for route in routes)
 
 
-def _hops(fabric: Fabric, route: Route) -> int:
+def router_hops(fabric: Fabric, route: Route) -> int:
     """Count the route's links between forwarding nodes."""
     return sum(map(all, pairwise(fabric.nodes[node].spec.forwards for node in route.nodes)))

@@ -1,13 +1,13 @@
 """A table of routes, stored as two columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aisim_gui.spec.core.columns import Floats, Ints
+from aisim_gui.spec.core.columns import Floats, Ints, batches_of, runs
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,18 @@ class Routes:
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    def picked(self, numbers: Ints) -> "Routes":
+        """Return a table of these routes, in this order."""
+        starts = self.offsets[numbers]
+        lengths = self.offsets[numbers + 1] - starts
+        return Routes(np.append(0, np.cumsum(lengths)), self.places[runs(starts, lengths)])
+
+    def batches(self) -> Iterator[tuple[slice, "Routes"]]:
+        """Yield the table in parts that share its memory, each with the numbers of its routes."""
+        for first, end in batches_of(self.offsets):
+            offsets = self.offsets[first : end + 1]
+            yield slice(first, end), Routes(offsets - offsets[0], self.places[offsets[0] : offsets[-1]])
 
     def sum_along(self, by_place: ArrayLike) -> Floats:
         """Sum a value over the places of each route, such as their head times."""

@@ -1,6 +1,7 @@
 """Array types and helpers for large tables, which are stored as one NumPy array per column."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 _BATCH_ROWS = 8192
+_GROUPED_BATCH_ROWS = 1 << 19
 
 
 def runs(starts: Ints, lengths: Ints) -> Ints:
@@ -21,8 +23,19 @@ def runs(starts: Ints, lengths: Ints) -> Ints:
 
 def distinct(values: Ints) -> Ints:
     """Return the distinct values in order. `np.unique` imports `numpy.ma`, and hashes a long array far more slowly."""
+    if len(values) and int(values.max()) - (least := int(values.min())) < len(values):
+        return np.flatnonzero(np.bincount(values - least)) + least
     in_order = np.sort(values)
     return np.append(in_order[:1], in_order[1:][in_order[1:] != in_order[:-1]])
+
+
+def batches_of(offsets: Ints) -> Iterator[tuple[int, int]]:
+    """Split groups of rows into batches of about half a million rows, so that temporary columns stay small.
+
+    Group g has the rows `offsets[g]:offsets[g + 1]`. Yield each batch's first group, and the group after its last.
+    """
+    inner = np.searchsorted(offsets, np.arange(_GROUPED_BATCH_ROWS, offsets[-1], _GROUPED_BATCH_ROWS)).tolist()
+    return pairwise(dict.fromkeys([0, *inner, len(offsets) - 1]))
 
 
 def rows_of(*columns: list[Any] | NDArray[Any]) -> Iterator[tuple[Any, ...]]:

@@ -27,5 +27,5 @@ def test_hops_are_limited_and_a_repeated_route_counts_once(monkeypatch):
 )
 def test_multicasts_past_a_limit_are_refused_before_any_is_planned(monkeypatch, limit, value, last_source, cause):
     monkeypatch.setattr(run_size, limit, value)
-    monkeypatch.delattr("aisim_gui.engine.planning.transfers.multicast")
+    monkeypatch.delattr("aisim_gui.engine.planning.multicast.MulticastPlanner.plan")
     assert_problems(problems(run, STAR, multicasts("pe0", "pe1", "pe0", last_source)), f"work.yaml:5 … {cause}")
