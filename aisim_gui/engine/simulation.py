@@ -189,22 +189,33 @@ class Simulation:
         from aisim_gui.engine.planning.planner import Planner
         from aisim_gui.engine.planning.program_builder import ProgramBuilder
 
-        self._planner = self._planner or Planner(self._router, self._components)
+        planner = self._planner = self._planner or Planner(self._router, self._components)
+
+        def count_steps(row: int) -> int:
+            if progress:
+                progress(0.0)
+            scratch = ProgramBuilder(self._router.fabric, Program())
+            scratch.add(0, planner.plan(*demand.request(row), demand.id[row]))
+            return scratch.task_count
+
+        limit = run_size.StepLimit(demand, rows, count_steps)
         builder, first = ProgramBuilder(self._router.fabric, self._program), len(self)
         problems, faulty_entries, details = Problems(), set(), {}
-        for row, entry in zip(rows, demand.entry[rows].tolist(), strict=True):
+        for done, (row, entry) in enumerate(zip(rows, demand.entry[rows].tolist(), strict=True), start=1):
             if progress:
                 progress(0.0)
             if entry not in faulty_entries:
                 faulty_entries.add(entry)
                 with problems.gathered():
-                    planned = self._planner.plan(*demand.request(row), demand.id[row])
+                    planned = planner.plan(*demand.request(row), demand.id[row])
                     builder.add(first + row, planned)
                     if planned.details:
                         details[first + row] = dict(planned.details)
                     faulty_entries.remove(entry)
-            if builder.task_count > run_size.MAX_STEPS:
-                problems.add(run_size.too_many_steps(demand, row), fatal=True)
+            try:
+                limit.check(done, builder.task_count)
+            except InputError as error:
+                problems.add(error, fatal=True)
         problems.raise_if_any()
         return builder, details
 

@@ -6,6 +6,7 @@ from itertools import product
 from typing import Any
 
 from aisim_gui.design.dies import system_with_die
+from aisim_gui.engine.planning import run_size
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.llm.step_ranks import GpuRanks, PeRanks, gpu_ranks, has_gpus, pe_ranks
 from aisim_gui.llm.step_run import StepOperator, StepRun
@@ -58,6 +59,7 @@ def step_workload(
     ]
     halves = [getattr(step, settings.phase) for step in steps]
     layers = _layers_to_run(halves[0], settings.layers or max_layers)
+    _check_size(halves, layers, request)
     transfers = Transfers(pricer, fabric.topology)
     entries: list[Entry] = []
     runs: dict[str, list[tuple[str, ...]]] = {}
@@ -123,6 +125,14 @@ def _layers_to_run(step: Breakdown, limit: int) -> set[int]:
     """Choose the first `limit` layers, and the first layer in which each operator occurs."""
     layers = [placement.layers for placement in _placements(step) if placement.layers]
     return {layer for own in layers for layer in own if layer < limit or layer == own[0]}
+
+
+def _check_size(halves: list[Breakdown], layers: set[int], request: StepRequest) -> None:
+    """Refuse a step that is past the limit even if each operator is only one leg for each rank of its stage."""
+    legs = sum(1 for half in halves for _ in _in_order(half, layers)) * request.gpus // request.pp
+    if legs > run_size.MAX_STEPS:
+        cause = f"{len(layers):,} layers on {request.gpus:,} ranks are past the limit of {run_size.MAX_STEPS:,} legs"
+        raise InputError(Problem("", 0, "layers", f"{cause}; run fewer layers"))
 
 
 def _in_order(step: Breakdown, layers: set[int]) -> Iterator[tuple[PricedOperator, Run]]:

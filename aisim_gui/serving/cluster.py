@@ -15,6 +15,7 @@ from aisim_gui.serving.server import KernelTimes, Server
 from aisim_gui.spec.core.errors import InputError, Problem
 
 MAX_STEP_ROWS = 5_000_000
+_FORECAST_FROM, _FORECAST_MARGIN = 0.05, 2
 _EVENTS_BETWEEN_REPORTS = 512
 _IN_FLIGHT = attrgetter("in_flight")
 
@@ -37,7 +38,7 @@ class Cluster:
         self.environment, self.log = simpy.Environment(), Log()
         self._request_ms = policy.request_ms
         self._unsent: Iterator[Request] = iter(())
-        self._ended = 0
+        self._sent = self._ended = 0
         by_pool = [[self._batch(pool, rank, policy) for rank in pool.ranks] for pool, _ in pools]
         self._batches = [batch for batches in by_pool for batch in batches]
         self._first_pool, self._last_pool = by_pool[0], by_pool[-1]
@@ -46,8 +47,17 @@ class Cluster:
             for first in range(0, len(batches), size):
                 Server(self.environment, batches[first : first + size], times, policy, layers, pool.split.pp)
 
-    def run(self, requests: Sequence[Request], concurrency: int | None, progress: Callable[[float], None]) -> None:
-        """Serve the requests at their arrival times or, with a `concurrency`, so many at a time."""
+    def run(
+        self,
+        requests: Sequence[Request],
+        concurrency: int | None,
+        progress: Callable[[float], None],
+        is_steady: bool = False,
+    ) -> None:
+        """Serve the requests at their arrival times or, with a `concurrency`, so many at a time.
+
+        The start of a load that `is_steady` shows how many steps the whole run will need.
+        """
         if concurrency:
             self._unsent = iter(requests[concurrency:])
         self.environment.process(self._arrivals(requests[:concurrency]))
@@ -56,7 +66,9 @@ class Cluster:
             step()
             if not (events := events + 1) % _EVENTS_BETWEEN_REPORTS:
                 progress(self._ended / len(requests))
-                check_steps(len(self.log.steps))
+                check_steps(rows := len(self.log.steps))
+                if is_steady and rows > _FORECAST_FROM * MAX_STEP_ROWS:
+                    check_steps(rows * len(requests) / self._sent / _FORECAST_MARGIN)
 
     def _batch(self, pool: Pool, rank: int, policy: Policy) -> Batch:
         memory, decodes = pool.memory, pool.role != "prefill"
@@ -72,6 +84,7 @@ class Cluster:
             self._send(request)
 
     def _send(self, request: Request) -> None:
+        self._sent += 1
         request.arrival_ms = request.since_ms = self.environment.now
         if self._request_ms:
             self.environment.timeout(self._request_ms).callbacks.append(lambda _: self._route(request))

@@ -53,7 +53,7 @@ def serve_with(times: Sequence[StepTimes], asked: ServeRequest, progress: Progre
         from aisim_gui.serving.kv_transfers import KvTransfers  # the engine is slow to import
 
         cluster.network = KvTransfers(cluster.environment, pricer.system, pools, log)
-    cluster.run(requests, asked.concurrency, progress)
+    cluster.run(requests, asked.concurrency, progress, is_steady=not asked.trace)
     rows = [
         (each.arrival_ms, each.first_token_ms, each.end_ms, each.isl, each.osl, each.reused, each.preemptions)
         for each in requests

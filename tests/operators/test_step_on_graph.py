@@ -83,3 +83,9 @@ def test_collectives_on_a_custom_chip_are_no_faster_than_light(answer, small_chi
 def test_a_step_needs_enough_gpus(capsys):
     assert main(["step", "h100_sxm", *QUESTION, "--gpus", "1"]) == 2
     assert "has 1 GPU, and tp × pp × dp needs 2" in capsys.readouterr().err
+
+
+def test_a_step_with_too_many_legs_is_refused_before_it_is_built(monkeypatch, capsys):
+    monkeypatch.setattr("aisim_gui.engine.planning.run_size.MAX_STEPS", 100)
+    assert main(["step", "h100_sxm", *QUESTION]) == 2
+    assert "layers: 28 layers on 2 ranks are past the limit of 100 legs" in capsys.readouterr().err

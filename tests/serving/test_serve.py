@@ -189,3 +189,12 @@ def test_the_progress_callback_can_stop_a_run():
 
     with pytest.raises(KeyboardInterrupt):
         serve(ServeRequest(system="h100_sxm", model="Qwen3-8B", mode="sol", isl=64, osl=64, rate=1), progress=stop)
+
+
+def test_a_run_with_too_many_steps_is_refused_soon_after_it_starts(monkeypatch):
+    monkeypatch.setattr("aisim_gui.serving.cluster.MAX_STEP_ROWS", 10_000)
+    shares = []
+    asked = ServeRequest(system="h100_sxm", model="Qwen3-0.6B", isl=8, osl=8, concurrency=1, requests=20_000)
+    with pytest.raises(InputError, match="past the limit of 10,000 distinct steps"):
+        serve(asked, progress=shares.append)
+    assert max(shares) < 0.05  # at two rows for each request, the limit itself is reached at 0.25

@@ -1,6 +1,8 @@
-"""Refuses a run that is too large to plan, before its planning starts. A few lines of a file can ask for one."""
+"""Refuses a run that is too large to plan, before much of it is planned. A few lines of a file can ask for one."""
 
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import groupby
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from aisim_gui.spec.workload.demand import Demand
 MAX_ROUTE_HOPS = 200_000_000  # on the distinct routes of plain transfers
 MAX_BRANCHES = 4_000_000  # of distinct multicasts; each uses about 2 kB
 MAX_STEPS = 20_000_000  # each step uses a few hundred bytes until the run ends
-_SAMPLED_ROUTES = 32
+_SAMPLES, _FORECASTS = 32, 100
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -22,7 +24,51 @@ def check(router: Router, demand: Demand) -> None:
     _check_multicasts(router, demand)
 
 
-def too_many_steps(demand: Demand, row: int) -> InputError:
+class StepLimit:
+    """Follows the planning of `rows`, and raises InputError once it is clear that they will pass MAX_STEPS.
+
+    `count_steps` plans one row on its own. It is called only if the rows so far suggest that the limit will be passed.
+    """
+
+    def __init__(self, demand: Demand, rows: Sequence[int], count_steps: Callable[[int], int]) -> None:
+        self._demand, self._rows, self._count_steps = demand, rows, count_steps
+        self._done, self._steps, self._has_counted = 0, 0, False
+
+    def check(self, done: int, steps: int) -> None:
+        """Check the run, given that its first `done` rows have made so many steps."""
+        if steps > MAX_STEPS:
+            raise _too_many_steps(self._demand, self._rows[done - 1])
+        if self._has_counted or steps - self._steps < MAX_STEPS / _FORECASTS:
+            return
+        forecast = steps + (steps - self._steps) / (done - self._done) * (len(self._rows) - done)
+        self._done, self._steps, self._has_counted = done, steps, forecast > MAX_STEPS
+        if self._has_counted:
+            self._count_rest()
+
+    def _count_rest(self) -> None:
+        """Plan equal requests only once, and only a sample of a generator's."""
+        from aisim_gui.spec.workload.requests import Scheduled
+
+        demand, steps, timing = self._demand, float(self._steps), {*Scheduled.model_fields, "compute_ns"}
+        counts: dict[str, int] = {}
+        for _, of_entry in groupby(self._rows[self._done :], demand.entry.__getitem__):
+            rows = np.fromiter(of_entry, np.int64)
+            counted = _sample(rows) if len(rows) > _SAMPLES and not demand.replayed else rows
+            for row in counted.tolist():
+                with suppress(InputError):  # the planner reports it, with any others
+                    if (key := repr(demand.request(row)[0].model_dump(exclude=timing))) not in counts:
+                        counts[key] = self._count_steps(row)
+                    steps += counts[key] * len(rows) / len(counted)
+                if steps > MAX_STEPS:
+                    raise _too_many_steps(demand, row)
+
+
+def _sample(values: Ints) -> Ints:
+    # Steps of the golden ratio do not fall in with the period of a pattern.
+    return values[(np.arange(1, _SAMPLES + 1) * _GOLDEN_RATIO % 1 * len(values)).astype(np.int64)]
+
+
+def _too_many_steps(demand: Demand, row: int) -> InputError:
     cause = f"this brings the run past {MAX_STEPS:,} transfers and other steps, which is the limit"
     return demand.request(row)[1].error("", f"{cause}; make the workload smaller")
 
@@ -35,9 +81,7 @@ def _check_routes(router: Router, demand: Demand) -> None:
     pairs = demand.src[rows].astype(np.int64) * node_count + demand.dst[rows]
 
     def hops_of(pairs: Ints) -> float:
-        # Steps of the golden ratio do not fall in with the period of a pattern.
-        sample = pairs[(np.arange(1, _SAMPLED_ROUTES + 1) * _GOLDEN_RATIO % 1 * len(pairs)).astype(np.int64)]
-        routes, numbers = router.route_table(*np.divmod(sample, node_count))
+        routes, numbers = router.route_table(*np.divmod(_sample(pairs), node_count))
         return len(pairs) * float(np.mean([len(routes[number]) // 2 for number in numbers.tolist()]))
 
     if hops_of(pairs) > MAX_ROUTE_HOPS and (hops := hops_of(distinct(pairs))) > MAX_ROUTE_HOPS:
@@ -62,7 +106,7 @@ def _check_multicasts(router: Router, demand: Demand) -> None:
             with suppress(InputError):  # the planner reports it, with any others
                 target_counts[targets] = len(naming.nodes(request.dst, "dst", written))
         if (steps := steps + target_counts[targets]) > MAX_STEPS:
-            raise too_many_steps(demand, row)
+            raise _too_many_steps(demand, row)
         if (request.src, targets) not in trees:
             trees.add((request.src, targets))
             if (branches := branches + target_counts[targets]) > MAX_BRANCHES:

@@ -164,7 +164,8 @@ class Quantity:
             minimum = "more than zero" if number == 0 else f"at least {SMALLEST_RATE:g}"
             raise ValueError(f"must be {minimum}, found {quoted(value)}")
         if abs(number) > self.largest:
-            raise ValueError(f"{quoted(value)} is past the limit of {self.largest:g} {self.unit}".rstrip())
+            limit = f"{self.largest:,.0f}" if 1 <= self.largest < 1e12 else f"{self.largest:g}"
+            raise ValueError(f"{quoted(value)} is past the limit of {limit} {self.unit}".rstrip())
         if not self.whole:
             return float(number) + 0.0
         if number != number.to_integral_value():

@@ -2,6 +2,7 @@ import pytest
 from building import assert_problems, problems, run
 
 from aisim_gui.engine.planning import run_size
+from aisim_gui.engine.planning.planner import Planner
 
 STAR = """
     nodes: {hub: {kind: router}, pe: {kind: pe_dma, count: 4}, mem: {kind: sram, count: 4}}
@@ -29,3 +30,25 @@ def test_multicasts_past_a_limit_are_refused_before_any_is_planned(monkeypatch, 
     monkeypatch.setattr(run_size, limit, value)
     monkeypatch.delattr("aisim_gui.engine.planning.multicast.MulticastPlanner.plan")
     assert_problems(problems(run, STAR, multicasts("pe0", "pe1", "pe0", last_source)), f"work.yaml:5 … {cause}")
+
+
+def launches(count):
+    return "transactions:\n" + "- {type: kernel_launch, ranks: pe*, compute_ns: 5}\n" * count
+
+
+@pytest.mark.parametrize(
+    "work", [launches(300), "transactions:\n- {generate: burst, type: memory_write, dst: mem0, nbytes: 8, count: 900}"]
+)
+def test_too_many_steps_are_refused_after_planning_a_few(monkeypatch, work):
+    chip, plan, planned = STAR.replace("kind: router", "kind: pcie_ep"), Planner.plan, []
+    monkeypatch.setattr(run_size, "MAX_STEPS", 1000)  # a launch makes at least 4 steps, and a host's write at least 2
+    monkeypatch.setattr(Planner, "plan", lambda *arguments: planned.append(1) or plan(*arguments))
+    assert_problems(problems(run, chip, work), "work.yaml … past 1,000 transfers")
+    assert len(planned) < 10
+
+
+def test_a_heavy_start_does_not_get_a_light_workload_refused(monkeypatch):
+    work = launches(5) + "- {type: kernel_launch, ranks: pe0, compute_ns: 5}\n" * 100
+    expected = run(STAR, work)
+    monkeypatch.setattr(run_size, "MAX_STEPS", 250)
+    assert run(STAR, work) == expected

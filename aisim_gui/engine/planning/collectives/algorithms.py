@@ -98,7 +98,9 @@ class Algorithms:
         per_channel *= self._team.routing.spray_width
         if per_channel * channels > MAX_TRANSFERS:
             fitting = MAX_TRANSFERS // per_channel
-            advice = f"; it has {channels} channels, and `channels: {fitting}` would fit" if fitting else ""
+            advice = (
+                f"; it has {channels} channels, and `channels: {fitting}` would fit" if fitting else "; use fewer ranks"
+            )
             raise TooLargeError(f"it takes more than {MAX_TRANSFERS:,} transfers, which is the limit{advice}")
 
     def _ring(self, is_auto: bool) -> Plan:
