@@ -10,7 +10,15 @@ import os
 from pathlib import Path
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-SAMPLE_FOLDERS = ("tt-noc-trace", "tt-data-movement", "nccl-tests", "nccl-clusters", "kineto", "serving", "booksim")
+SAMPLE_FOLDERS = (
+    "tt-noc-trace",
+    "tt-data-movement",
+    "nccl-tests",
+    "nccl-clusters",
+    "kineto",
+    "serving/configs",
+    "booksim",
+)
 INTRODUCTION = """\
 # Validation
 
