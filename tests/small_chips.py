@@ -1,5 +1,9 @@
 """Small chips and transactions whose times can be worked out by hand."""
 
+import numpy as np
+
+from aisim_gui.analysis.explanations.blame import blame_of
+
 TILES = """\
 templates:
   tile:
@@ -54,3 +58,9 @@ def dma(name, src, dst, nbytes, **keys):
 
 def total_ns(study, name):
     return next(each["total_ns"] for each in study.transactions() if each["id"] == name)
+
+
+def blamed_ns(result, row):
+    """The time that each transaction of the run cost this one."""
+    others = blame_of(result, row).others
+    return np.bincount(others.rows, others.time_ns, len(result.trace.transactions))

@@ -3,8 +3,8 @@
 import pytest
 from building import dma, run, traced
 from pytest import approx
+from small_chips import blamed_ns
 
-from aisim_gui.analysis.explanations.blame import blame_of
 from aisim_gui.analysis.explanations.bound import bound_of
 from aisim_gui.analysis.result import Result
 
@@ -81,4 +81,4 @@ def test_the_packet_engine_has_the_same_set_up_and_acknowledgement():
 def test_a_train_of_small_multicasts_is_bound_by_their_set_up():
     result = Result(*traced(ring(**SETS_UP), [multicast(f"m{n}", "c0", ["c1", "c2"], 32) for n in range(20)]))
     assert bound_of(result).short == "multicast set-up (c0)"
-    assert blame_of(result, 2).others_ns[:4] == approx([21, 21, 0, 0])
+    assert blamed_ns(result, 2)[:4] == approx([21, 21, 0, 0])

@@ -1,12 +1,13 @@
 """Blame for waiting: each wait is divided among the transactions that used the resource meanwhile, by their use."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.engine.trace import Cause, slows_drain
-from aisim_gui.spec.core.columns import Floats, Ints, distinct
+from aisim_gui.spec.core.columns import Flags, Floats, Ints, distinct
 
 # Only this many of the costliest places are examined. Their result is scaled up to cover the rest.
 _MAX_PLACES_EXAMINED = 16
@@ -15,16 +16,46 @@ _NOISE = 1e-9
 
 
 @dataclass(frozen=True)
+class Charges:
+    """The time that is blamed on each of some transactions, in order of their rows. No time is zero."""
+
+    rows: Ints
+    time_ns: Floats
+
+    @classmethod
+    def summed(cls, parts: Sequence[tuple[Ints, Floats]]) -> "Charges":
+        """Add up columns of rows and times, in which a row may repeat."""
+        all_rows, times_ns = map(np.concatenate, zip((np.arange(0), np.zeros(0)), *parts, strict=True))
+        rows, at = np.unique(all_rows, return_inverse=True)
+        sums_ns = np.bincount(at, times_ns).astype(np.float64)
+        return cls(rows, sums_ns)[sums_ns != 0]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, kept: Flags) -> "Charges":
+        return Charges(self.rows[kept], self.time_ns[kept])
+
+    @property
+    def total_ns(self) -> float:
+        return float(self.time_ns.sum())
+
+    def scaled_to(self, total_ns: float) -> "Charges":
+        return Charges(self.rows, self.time_ns * (total_ns / (self.total_ns or 1)))
+
+
+@dataclass(frozen=True)
 class Blame:
     """One transaction's waiting, divided by who caused it.
 
-    `own_ns` was caused by its own transfers, `others_ns[row]` by another transaction, and `unowned_ns` by no
-    transaction, as in a stall.
+    `own_ns` was caused by its own transfers, `others` by other transactions, and `unowned_ns` by no transaction, as in
+    a stall. `by_place` divides the delays at each of the costliest places.
     """
 
     own_ns: float
-    others_ns: Floats
+    others: Charges
     unowned_ns: float
+    by_place: dict[int, Charges]
 
 
 def blame_of(result: Result, row: int) -> Blame:
@@ -40,25 +71,28 @@ def blame_of(result: Result, row: int) -> Blame:
 def _compute_blame(result: Result, row: int) -> Blame:
     table, delays = result.trace.transactions, result.trace.delays
     waits = sorted(result.trace.waits_of(row), key=lambda wait: -wait[1])
-    critical, taken_ns = critical_delays(result, row), np.zeros(len(table))
+    critical, by_place, parts = critical_delays(result, row), {}, []
+    start_ns, end_ns = delay_spans_ns(result, critical)
+    near = result.traffic.legs_near((start_ns.min(), end_ns.max())) if len(critical) else None
     for place, wait_ns in waits[:_MAX_PLACES_EXAMINED]:
         rows = critical[delays.place[critical] == place]
+        here = by_place[place] = blame_at(result, place, rows, near)
         # A transaction may be charged only part of its delays, if its critical path is not its longest zero-load chain.
-        taken_ns += blame_at(result, place, rows) * (wait_ns / delays.wait_ns[rows].sum())
+        parts.append((here.rows, here.time_ns * (wait_ns / delays.wait_ns[rows].sum())))
     waited_ns, examined_ns = (sum(wait_ns for _, wait_ns in part) for part in (waits, waits[:_MAX_PLACES_EXAMINED]))
-    taken_ns *= waited_ns / (examined_ns or 1)
+    taken = Charges.summed(parts)
+    taken = taken.scaled_to(taken.total_ns * (waited_ns / (examined_ns or 1)))
+    others, shared_ns = taken[taken.rows != row], taken[taken.rows == row].total_ns
     if row in result.alone_ns:
         own_ns = result.alone_ns[row] - table.formula_ns[row]
     else:
-        own_ns = max(taken_ns[row], _least_drain_ns(result, row) - table.formula_ns[row]) if taken_ns[row] else 0.0
+        own_ns = max(shared_ns, _least_drain_ns(result, row) - table.formula_ns[row]) if shared_ns else 0.0
     own_ns = float(np.clip(own_ns, 0, waited_ns))
-    unowned_ns, taken_ns[row] = min(waited_ns - float(taken_ns.sum()), waited_ns - own_ns), 0.0
-    if others_ns := taken_ns.sum():
-        taken_ns *= (waited_ns - own_ns - unowned_ns) / others_ns
-    else:
-        unowned_ns = waited_ns - own_ns
-    least_ns = _NOISE * table.total_ns[row]
-    return Blame(own_ns * (own_ns > least_ns), taken_ns * (taken_ns > least_ns), unowned_ns * (unowned_ns > least_ns))
+    unowned_ns = waited_ns - (max(taken.total_ns, own_ns) if others.total_ns else own_ns)
+    others, least_ns = others.scaled_to(waited_ns - own_ns - unowned_ns), _NOISE * table.total_ns[row]
+    return Blame(
+        own_ns * (own_ns > least_ns), others[others.time_ns > least_ns], unowned_ns * (unowned_ns > least_ns), by_place
+    )
 
 
 def critical_delays(result: Result, row: int) -> Ints:
@@ -76,17 +110,20 @@ def delay_spans_ns(result: Result, rows: Ints) -> tuple[Floats, Floats]:
     return np.where(shares, timing.work_start_ns[leg], queued_ns), end_ns
 
 
-def blame_at(result: Result, place: int, rows: Ints) -> Floats:
-    """Return each transaction's blame for the delays in `rows`, which must be at one place and in trace order."""
-    delays, blame_ns = result.trace.delays, np.zeros(len(result.trace.transactions))
+def blame_at(result: Result, place: int, rows: Ints, near: Ints | None = None) -> Charges:
+    """Divide the blame for the delays in `rows`, which must be at one place and in trace order.
+
+    `near` narrows the search. It is the answer of `legs_near` for a window that holds these delays.
+    """
+    delays, transaction, parts = result.trace.delays, result.trace.legs.transaction, []
     for cause in distinct(delays.cause[rows]).tolist():
         if cause == Cause.ROUNDING:  # no transaction causes it
             continue
         own = rows[delays.cause[rows] == cause]
         if cause == Cause.PACE:  # a kernel sets its own pace
-            blame_ns += np.bincount(result.trace.legs.transaction[delays.leg[own]], delays.wait_ns[own], len(blame_ns))
+            parts.append((transaction[delays.leg[own]], delays.wait_ns[own]))
             continue
-        use = _ResourceUse(result, place, Cause(cause), own)
+        use = _ResourceUse(result, place, Cause(cause), own, near)
         # A payload does not delay itself, but the other payloads of its transaction do.
         itself = np.flatnonzero(np.isin(use.leg, delays.leg[own])) if slows_drain(cause) else own[:0]
         own_delay = np.searchsorted(delays.leg[own], use.leg[itself])
@@ -98,8 +135,8 @@ def blame_at(result: Result, place: int, rows: Ints) -> Floats:
         by_leg_ns = use.priced(cost_ns)
         by_leg_ns[itself] -= use.amount[itself] * cost_ns[own_delay]
         by_leg_ns *= by_leg_ns > 1e-6 * delays.wait_ns[own].sum() / max(len(by_leg_ns), 1)
-        blame_ns += np.bincount(result.trace.legs.transaction[use.leg], by_leg_ns, len(blame_ns))
-    return blame_ns
+        parts.append((transaction[use.leg], by_leg_ns))
+    return Charges.summed(parts)
 
 
 class _ResourceUse:
@@ -111,27 +148,27 @@ class _ResourceUse:
     rate.
     """
 
-    def __init__(self, result: Result, place: int, cause: Cause, delay_rows: Ints) -> None:
+    def __init__(self, result: Result, place: int, cause: Cause, delay_rows: Ints, near: Ints | None) -> None:
         start_ns, end_ns = delay_spans_ns(result, delay_rows)
-        leg, from_ns, to_ns = _holders(result, place, cause)
+        leg, from_ns, to_ns = _holders(result, place, cause, near)
         if cause in (Cause.SHARING, Cause.OUTSTANDING):  # a lower priority only takes what is left
             priority, transaction = result.trace.transactions.priority, result.trace.legs.transaction
             competes = priority[transaction[leg]] >= priority[transaction[result.trace.delays.leg[delay_rows]]].min()
             leg, from_ns, to_ns = leg[competes], from_ns[competes], to_ns[competes]
         # Keep the legs that overlap the spans, and the legs that overlap those, since they affect the fair share.
         inside = (from_ns < end_ns.max()) & (to_ns > start_ns.min())
-        first_ns, last_ns = from_ns.min(where=inside, initial=np.inf), to_ns.max(where=inside, initial=0.0)
+        first_ns, last_ns = from_ns[inside].min(initial=np.inf), to_ns[inside].max(initial=0.0)
         kept = (to_ns > from_ns) & (from_ns < last_ns) & (to_ns > first_ns)
         self.leg, from_ns, to_ns = leg[kept], from_ns[kept], to_ns[kept]
         self.amount: Floats = to_ns - from_ns
         is_slowed = np.zeros(len(self.leg), dtype=np.bool_)
         if slows_drain(cause):
-            delays = result.trace.delays
-            rows = np.concatenate([result.traffic.delays_at(port) for port in _ports_with(result, place)])
             self.amount = result.trace.legs.nbytes[self.leg].astype(np.float64)
             if cause == Cause.OUTSTANDING:
                 self.amount *= result.trace.windows.round_trip_ns[np.searchsorted(result.trace.windows.leg, self.leg)]
-            is_slowed = np.isin(self.leg, delays.leg[rows[delays.cause[rows] == cause]])
+            delays, (owner, rows) = result.trace.delays, result.timing.delays_of(self.leg)
+            is_here = np.isin(delays.place[rows], _ports_with(result, place))
+            is_slowed[owner[is_here & (delays.cause[rows] == cause)]] = True
         edges_ns, at = np.unique(np.concatenate([from_ns, to_ns, start_ns, end_ns]), return_inverse=True)
         self._from, self._to, self._start, self._end = np.split(at, np.cumsum([len(to_ns), len(to_ns), len(end_ns)]))
         self._steps = max(len(edges_ns) - 1, 0)
@@ -168,13 +205,15 @@ class _ResourceUse:
         return before[end] - before[first]
 
 
-def _holders(result: Result, place: int, cause: Cause) -> tuple[Ints, Floats, Floats]:
+def _holders(result: Result, place: int, cause: Cause, near: Ints | None) -> tuple[Ints, Floats, Floats]:
     """Return the legs that used the resource for which `cause` waits, with the start and end of each use."""
     legs, timing, traffic, routes = result.trace.legs, result.timing, result.traffic, result.trace.routes
     if slows_drain(cause) or cause == Cause.BLOCKED:
         windows = result.trace.windows
-        is_window = cause == Cause.OUTSTANDING
-        leg = windows.leg[windows.node == place] if is_window else traffic.payloads_through(_ports_with(result, place))
+        if cause == Cause.OUTSTANDING:
+            leg = windows.leg[windows.node == place]
+        else:
+            leg = traffic.payloads_through(_ports_with(result, place), near)
         return leg, timing.work_start_ns[leg], legs.end_ns[leg]
     if cause == Cause.ISSUE:  # a transaction's first leg stands for its commands
         issues = result.trace.issues

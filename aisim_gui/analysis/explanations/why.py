@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aisim_gui.analysis.explanations.blame import Blame, blame_at, blame_of, critical_delays, delay_spans_ns
+from aisim_gui.analysis.explanations.blame import Blame, Charges, blame_at, blame_of, critical_delays, delay_spans_ns
 from aisim_gui.analysis.explanations.bound import bound_of
 from aisim_gui.analysis.explanations.replay_summary import coverage_text, straggler_text
 from aisim_gui.analysis.explanations.sentences import LINE_BREAK, Mention, Sentence, format_share, listed, plain
@@ -63,26 +63,21 @@ def why_transaction(result: Result, row: int) -> Sentence:
         rows = critical[delays.place[critical] == place]
         cause = Cause(int(np.bincount(delays.cause[rows], delays.wait_ns[rows], len(Cause)).argmax()))
         words += "; and " * bool(rank), f"{format_time(wait_ns)} ", *_describe_wait(result, place, cause)
-        if not blame.own_ns:
-            blame_ns = blame_at(result, place, rows)
-            blame_ns[row] = 0
-            if blame_ns.any():
-                words += (
-                    f" {_CAUSE_WORDS[cause][1]} ",
-                    *_name_largest(result, blame_ns * (wait_ns / blame_ns.sum()), timed=True),
-                )
+        here = blame.by_place[place]
+        if not blame.own_ns and (others := here[here.rows != row]):
+            words += f" {_CAUSE_WORDS[cause][1]} ", *_name_largest(result, others.scaled_to(wait_ns), timed=True)
     rest_ns = [wait_ns for _, wait_ns in waits[_MAX_PLACES_NAMED:]]
     words.append(_describe_remainder(format_time(sum(rest_ns)), len(rest_ns)))
-    if outranked_ns := blame.others_ns[table.priority > table.priority[row]].sum():
+    if outranked_ns := blame.others[table.priority[blame.others.rows] > table.priority[row]].total_ns:
         words.append(f" Higher priorities went first, which cost it {format_time(outranked_ns)}.")
     return *words, *_window(result, row)
 
 
 def _delayed_by_others(result: Result, row: int) -> Sentence:
-    others_ns = blame_of(result, row).others_ns
-    if others_ns.sum() < _NOTABLE_SHARE * result.trace.transactions.total_ns[row]:
+    others = blame_of(result, row).others
+    if others.total_ns < _NOTABLE_SHARE * result.trace.transactions.total_ns[row]:
         return ()
-    return f" It lost {format_time(others_ns.sum())} to ", *_name_largest(result, others_ns, timed=True), "."
+    return f" It lost {format_time(others.total_ns)} to ", *_name_largest(result, others, timed=True), "."
 
 
 def _window(result: Result, row: int) -> Sentence:
@@ -97,12 +92,12 @@ def _window(result: Result, row: int) -> Sentence:
 
 
 def _describe_blame(result: Result, blame: Blame) -> Sentence:
-    if not (others_ns := blame.others_ns.sum() + blame.unowned_ns):
+    if not (others_ns := blame.others.total_ns + blame.unowned_ns):
         return (", all of it because its own transfers compete with each other",)
     own = f"{format_time(blame.own_ns)} caused by its own transfers"
     others = (
         f"{format_time(others_ns)} caused by ",
-        *(_name_largest(result, blame.others_ns, timed=True) or ["other traffic"]),
+        *(_name_largest(result, blame.others, timed=True) or ["other traffic"]),
     )
     return (f": {own}, and ", *others) if blame.own_ns >= others_ns else (": ", *others, f", and {own}")
 
@@ -183,7 +178,7 @@ def _describe_places(result: Result, span_ns: tuple[float, float], totals: Total
         named = worst[:_MAX_PLACES_NAMED]
         for rank, place in enumerate(named.tolist()):
             cause = Cause(totals.cause[place])
-            users = _name_largest(result, _blame_in_span_ns(result, place, cause, span_ns))
+            users = _name_largest(result, _blame_in_span(result, place, cause, span_ns))
             words += (
                 "; " * bool(rank),
                 f"{format_share(shares[place])} came from ",
@@ -196,12 +191,13 @@ def _describe_places(result: Result, span_ns: tuple[float, float], totals: Total
     return *words, _describe_remainder(format_share(shares[rest].sum()), len(rest))
 
 
-def _blame_in_span_ns(result: Result, place: int, cause: Cause, span_ns: tuple[float, float]) -> Floats:
-    """Return each transaction's share of the blame for the waits at a place that overlap a span of time."""
+def _blame_in_span(result: Result, place: int, cause: Cause, span_ns: tuple[float, float]) -> Charges:
+    """Divide the blame for the waits at a place that overlap a span of time."""
     table, rows = result.trace.transactions, result.traffic.delays_at(place)
     start_ns, end_ns = delay_spans_ns(result, rows)
     rows = rows[(result.trace.delays.cause[rows] == cause) & (start_ns < span_ns[1]) & (end_ns > span_ns[0])]
-    return blame_at(result, place, rows) * ((table.start_ns < span_ns[1]) & (table.end_ns > span_ns[0]))
+    blame = blame_at(result, place, rows)
+    return blame[(table.start_ns[blame.rows] < span_ns[1]) & (result.end_ns(blame.rows) > span_ns[0])]
 
 
 def _describe_wait(result: Result, place: int, cause: Cause) -> Sentence:
@@ -220,20 +216,17 @@ def _share_in(span_ns: tuple[float, float], start_ns: Floats, end_ns: Floats) ->
     return np.divide(inside_ns, end_ns - start_ns, out=at_once, where=end_ns > start_ns)
 
 
-def _name_largest(result: Result, amounts: Floats, timed: bool = False) -> Sentence:
-    """List the transactions with the largest amounts.
-
-    If `timed`, the amounts are in ns and are shown when they differ.
-    """
-    rows = np.flatnonzero(amounts)
-    if not len(rows):
+def _name_largest(result: Result, blame: Charges, timed: bool = False) -> Sentence:
+    """List the transactions with the most blame. If `timed`, their times are shown when they differ."""
+    if not blame:
         return ()
-    rows = rows[np.argsort(-(amounts[rows] / amounts.max()).round(6), kind="stable")]
-    first, rest = rows[:_MAX_TRANSACTIONS_NAMED].tolist(), rows[_MAX_TRANSACTIONS_NAMED:]
+    order = np.argsort(-(blame.time_ns / blame.time_ns.max()).round(6), kind="stable")
+    rows, times_ns, rest = blame.rows[order], blame.time_ns[order], order[_MAX_TRANSACTIONS_NAMED:]
     parts: list[tuple[str | Mention, float]] = [
-        (Mention(result.trace.transactions.id[row]), amounts[row]) for row in first
+        (Mention(result.trace.transactions.id[row]), times_ns[rank])
+        for rank, row in enumerate(rows[:_MAX_TRANSACTIONS_NAMED].tolist())
     ]
-    parts += [(counted(len(rest), "other"), amounts[rest].sum())] * bool(len(rest))
-    if timed and amounts[rows[-1]] < amounts[rows[0]] * _EQUAL_RATIO:
+    parts += [(counted(len(rest), "other"), blame.time_ns[rest].sum())] * bool(len(rest))
+    if timed and times_ns[-1] < times_ns[0] * _EQUAL_RATIO:
         return listed([(name, f" ({format_time(time_ns)})") for name, time_ns in parts])
     return *listed([name for name, _ in parts]), ", in equal parts" * (timed and len(rows) > 1)

@@ -133,11 +133,15 @@ class LegTimes:
         route = self._legs.route[leg]
         first = self._routes.offsets[route]
         head, rows = members(first, first + self.route_length[route])
-        waits, delay = members(self._first_delay[leg], self._first_delay[leg + 1])
+        waits, delay = self.delays_of(leg)
         parts = self.heads(leg[head], rows - first[head]), self.work(leg), self.waits(delay)
         segments = Segments.joined(parts)
         kept = np.flatnonzero(segments.length_ns > 0)
         return np.concatenate([head, np.arange(len(leg)), waits])[kept], segments[kept]
+
+    def delays_of(self, leg: Ints) -> tuple[Ints, Ints]:
+        """Return (index into `leg`, row of the trace's delays) for every delay of these legs."""
+        return members(self._first_delay[leg], self._first_delay[leg + 1])
 
     def in_order(self, leg: Ints) -> Segments:
         """Return the segments of these legs, leg by leg and in order of time."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aisim_gui.analysis.indexes.grouping import Spans, Whole, grouped, members, starts_of
+from aisim_gui.analysis.indexes.grouping import Spans, Whole, Window, grouped, members, starts_of
 from aisim_gui.analysis.indexes.segments import LegTimes
 from aisim_gui.engine.trace import Trace, slows_drain
 from aisim_gui.fabric.routing.route_table import Routes
@@ -81,13 +81,26 @@ class PlaceIndex:
 
     def legs_through(self, places: ArrayLike) -> Flags:
         """Flag the legs whose route passes one of these places."""
+        return self._routes_through(places).take(self._trace.legs.route)
+
+    def legs_near(self, window_ns: Window) -> Ints | None:
+        """Return, in order, the legs that overlap a window, and the legs that overlap those.
+
+        Return None if they are so many that narrowing a search to them would gain nothing.
+        """
+        spans, most = self.leg_spans, len(self.legs) // 8
+        if 0 < len(rows := spans.meeting(window_ns)) <= most:
+            rows = spans.meeting((spans.start_ns[rows].min(), spans.end_ns[rows].max()))
+        return np.sort(self.legs[rows]) if len(rows) <= most else None
+
+    def _routes_through(self, places: ArrayLike) -> Flags:
         visits, wanted = self.visits, np.zeros(len(self._timing.bw_gbs) + 2, dtype=np.bool_)
         wanted[np.asarray(places, dtype=np.int64) + 1] = True
         passes = np.zeros(len(self._trace.routes), dtype=np.bool_)
         # Neighbouring places have neighbouring visits, so even a large group is a few slices.
         for first, end in visits.offsets[np.flatnonzero(wanted[1:] != wanted[:-1])].reshape(-1, 2).tolist():
             passes[visits.route[first:end]] = True
-        return passes.take(self._trace.legs.route)
+        return passes
 
     def visits_to(self, places: ArrayLike) -> tuple[Ints, Ints]:
         """Return (leg, position in its route) for each time that a leg passed one of these places."""
@@ -97,9 +110,15 @@ class PlaceIndex:
         owner, rows = members(self.route_offsets[route], self.route_offsets[route + 1])
         return self.legs[rows], visits.position[visit[owner]].astype(np.int64)
 
-    def payloads_through(self, places: ArrayLike) -> Ints:
-        """Return, in order, the legs whose payload drained through one of these places."""
-        legs, labels, passed = self._trace.legs, self._trace.labels, self.legs_through(places)
+    def payloads_through(self, places: ArrayLike, among: Ints | None = None) -> Ints:
+        """Return, in order, the legs whose payload drained through one of these places.
+
+        Legs that are not `among` the given ones may be left out.
+        """
+        legs, labels = self._trace.legs, self._trace.labels
+        if among is not None and "branch" not in labels:
+            return among[self._routes_through(places)[legs.route[among]] & self.drains[among]]
+        passed = self.legs_through(places)
         if "branch" in labels:
             # A multicast's payload lies on one route. Empty legs mark the other branches of its tree.
             branches = passed & (legs.role == labels.index("branch"))

@@ -126,15 +126,16 @@ def _level_facts(roofline: Roofline) -> list[Fact]:
 
 def _blame_facts(result: Result, row: int) -> list[Fact]:
     blame, ids = blame_of(result, row), result.trace.transactions.id
-    others = np.flatnonzero(blame.others_ns)
-    others = others[np.argsort(-blame.others_ns[others].round(6), kind="stable")]
+    order = np.argsort(-blame.others.time_ns.round(6), kind="stable")
+    rows, times_ns = blame.others.rows[order], blame.others.time_ns[order]
     own = "Its own limit" if row in result.trace.kernels else "Its own transfers"
     facts = [Fact(own, format_time(blame.own_ns))] * bool(blame.own_ns)
     facts += [
-        Fact(ids[each], format_time(blame.others_ns[each]), transaction=ids[each]) for each in others[:_MAX_BLAMED]
+        Fact(ids[each], format_time(times_ns[rank]), transaction=ids[each])
+        for rank, each in enumerate(rows[:_MAX_BLAMED])
     ]
-    if len(rest := others[_MAX_BLAMED:]):
-        facts.append(Fact(counted(len(rest), "other transaction"), format_time(blame.others_ns[rest].sum())))
+    if len(rest_ns := times_ns[_MAX_BLAMED:]):
+        facts.append(Fact(counted(len(rest_ns), "other transaction"), format_time(rest_ns.sum())))
     return facts
 
 

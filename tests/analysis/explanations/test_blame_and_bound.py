@@ -16,7 +16,8 @@ from aisim_gui.cli.entry import main
 
 def blame(result, name):
     found = blame_of(result, result.position_of[name])
-    return found.own_ns, {id_: ns for id_, ns in zip(result.trace.transactions.id, found.others_ns, strict=True) if ns}
+    ids, others = result.trace.transactions.id, found.others
+    return found.own_ns, {ids[row]: ns for row, ns in zip(others.rows, others.time_ns, strict=True)}
 
 
 @pytest.mark.parametrize("chip", [MESH, CROSSBAR], ids=["mesh", "crossbar"])

@@ -3,9 +3,9 @@
 import pytest
 from building import dma, traced
 from pytest import approx
+from small_chips import blamed_ns
 
 from aisim_gui import Study
-from aisim_gui.analysis.explanations.blame import blame_of
 from aisim_gui.analysis.explanations.bound import BoundKind, bound_of
 from aisim_gui.analysis.explanations.verdict import verdict_of
 from aisim_gui.analysis.explanations.waterfall import Stage, steps_of
@@ -44,20 +44,20 @@ def test_a_drain_is_located_at_the_window_that_sets_its_rate():
 
 def test_a_window_is_blamed_on_the_transfers_that_share_it():
     work = [dma("a", "pe0", "port0", 400), dma("b", "pe0", "port1", 400), dma("c", "pe1", "port1", 400)]
-    assert blame_of(result_of(chip({"outstanding_bytes": 80}), work), 0).others_ns == approx([0, 200, 0])
+    assert blamed_ns(result_of(chip({"outstanding_bytes": 80}), work), 0) == approx([0, 200, 0])
 
 
 def test_an_issuer_bounds_a_run_only_if_commands_wait_for_it():
     result = result_of(*SLOW_TO_ISSUE)
     assert (bound_of(result).kind, bound_of(result).short) == (BoundKind.ISSUE, "issuing commands (pe0)")
-    assert blame_of(result, 2).others_ns[:4] == approx([50, 50, 0, 0])
+    assert blamed_ns(result, 2)[:4] == approx([50, 50, 0, 0])
     assert bound_of(result_of(SLOW_TO_ISSUE[0], SLOW_TO_ISSUE[1][:1])).kind == BoundKind.LATENCY
 
 
 def test_a_controller_is_blamed_on_the_traffic_of_its_other_ports():
     result = result_of(*ONE_BANK)
     assert str(bound_of(result)) == "Bound by a controller: bank at 99%, 9.9 GB/s"
-    assert blame_of(result, 0).others_ns == approx([0, 1000])
+    assert blamed_ns(result, 0) == approx([0, 1000])
     assert "sharing the controller of port0 with b" in plain(why_transaction(result, 0))
     assert bound_of(result_of(ONE_BANK[0], ONE_BANK[1][:1])).kind == BoundKind.MEMORY
 
@@ -65,7 +65,7 @@ def test_a_controller_is_blamed_on_the_traffic_of_its_other_ports():
 def test_a_lower_priority_is_not_blamed_for_what_a_higher_one_took():
     work = [dma(name, "pe0", "port0", 1000, priority=rank) for name, rank in (("low", -1), ("mid", 0), ("high", 1))]
     result = result_of(chip(), work)
-    assert blame_of(result, 1).others_ns == approx([0, 0, 100])
+    assert blamed_ns(result, 1) == approx([0, 0, 100])
     assert "Higher priorities went first, which cost it 100 ns" in plain(why_transaction(result, 1))
 
 

@@ -6,9 +6,9 @@ import random
 import pytest
 from building import dma, run, traced
 from pytest import approx
+from small_chips import blamed_ns
 
 from aisim_gui import Study
-from aisim_gui.analysis.explanations.blame import blame_of
 from aisim_gui.analysis.explanations.bound import BoundKind, bound_of
 from aisim_gui.analysis.result import Result
 from aisim_gui.spec.files.documents import dump_yaml
@@ -75,7 +75,7 @@ def test_no_traffic_deadlocks_on_any_graph(seed):
 
 def test_blame_names_the_writes_that_held_the_link():
     work = [dma("a", "c0", "c3", 1000), dma("b", "c1", "c2", 100), dma("elsewhere", "c3", "c0", 1000)]
-    assert blame_of(Result(*traced(line(live_writes=1), work)), 1).others_ns == approx([100, 0, 0])
+    assert blamed_ns(Result(*traced(line(live_writes=1), work)), 1) == approx([100, 0, 0])
 
 
 def test_waits_for_a_link_with_bandwidth_to_spare_are_congestion(tmp_path):
