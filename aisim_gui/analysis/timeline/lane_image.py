@@ -60,6 +60,7 @@ class Picture:
         self._paint_job: Iterator[int] = iter(())
         self._overview_job: Iterator[int] | None = None
         self._is_heavy = False
+        self._last_cost = 0  # the work that the last finished view took, or more if a later one has taken more
         self.sharp = True
 
     def look(self, view: View) -> LaneImage:
@@ -87,6 +88,14 @@ class Picture:
             self._copy_last_sharp(image, wanted)
         return image
 
+    def is_worth_starting(self, bars: int) -> bool:
+        """Whether to paint `bars` bars before the view is first shown.
+
+        It is not if the view has a placeholder, and the last view took more work than that. The next pan would only
+        discard the part that was painted.
+        """
+        return not (self._is_heavy and self._last_cost > bars)
+
     def work(self, bars: int, ahead: bool = True) -> bool:
         """Paint about `bars` bars: first the view and then, if `ahead`, the overviews. Return True when done."""
         for done in self._paint_job:
@@ -100,15 +109,17 @@ class Picture:
         return all((bars := bars - done) > 0 for done in self._overview_job)
 
     def _paint(self, image: LaneImage, rows: list[int]) -> Iterator[int]:
-        view, total = image.view, 0
+        view, total, cost = image.view, 0, 0
         for block, bins, done in self._blocks(image, rows, view.window_ns, view.columns):
             if bins is None:
                 total += done
                 self._is_heavy |= total > _MANY_BARS
             else:
                 image.cells[self._strips(image, block)] = bins.cells()
+            cost += done
+            self._last_cost = max(self._last_cost, cost)
             yield done
-        self.sharp, self._last_sharp = True, image
+        self.sharp, self._last_sharp, self._last_cost = True, image, cost
 
     def _make_overviews(self, image: LaneImage) -> Iterator[int]:
         rows = [row for row in image.view.rows if row not in self._overviews]

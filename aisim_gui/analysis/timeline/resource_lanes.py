@@ -5,10 +5,11 @@ A payload occupies every place on its route that has a bandwidth, from the start
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from aisim_gui.analysis.indexes.grouping import Window, members_in_chunks
+from aisim_gui.analysis.indexes.grouping import Window, members_in_chunks, offsets_of
 from aisim_gui.analysis.indexes.segments import Segments
 from aisim_gui.analysis.indexes.traffic import Visits
 from aisim_gui.analysis.result import Result
@@ -65,11 +66,21 @@ class _SegmentSearch:
     def __init__(self, result: Result, window_ns: Window, only: Flags | None) -> None:
         self._result, self._window_ns, self._only = result, window_ns, only
         traffic = result.traffic
-        self._legs, self._route_offsets = traffic.legs, traffic.route_offsets
+        self._legs = traffic.legs
         self._rows: Ints | None = None
         if only is not None or window_ns[0] > 0 or window_ns[1] < result.makespan_ns:
             rows = traffic.leg_spans.meeting(window_ns)
             self._rows = rows if only is None else rows[only[traffic.legs[rows]]]
+
+    @cached_property
+    def _route_offsets(self) -> Ints:
+        """Where each route starts among the legs to search."""
+        offsets = self._result.traffic.route_offsets
+        if self._rows is None:
+            return offsets
+        if len(self._rows) > len(offsets) // 4:
+            return np.searchsorted(self._rows, offsets)
+        return offsets_of(np.searchsorted(offsets, self._rows, "right") - 1, len(offsets) - 1)
 
     def visits(self) -> Visits:
         """Return the visits to search. When zoomed in, few routes are in use, and indexing only those is faster."""
@@ -85,8 +96,6 @@ class _SegmentSearch:
         limited = np.isfinite(timing.bw_gbs[places])
         for owners, rows in members_in_chunks(visits.offsets[places], visits.offsets[places + 1], CHUNK_BARS):
             first, end = (self._route_offsets[visits.route[rows] + step] for step in (0, 1))
-            if self._rows is not None:
-                first, end = np.searchsorted(self._rows, first), np.searchsorted(self._rows, end)
             for visit, found in members_in_chunks(first, end, CHUNK_BARS // 2):
                 leg = self._legs[found if self._rows is None else self._rows[found]]
                 owner, visit = owners[visit], rows[visit]

@@ -16,8 +16,8 @@ from aisim_gui.ui.widgets.theme import Theme, blended
 
 # Short phases go on top of the long ones that they overlap in a resource's lane.
 _PAINT_ORDER = (Phase.DRAIN, Phase.WAITING, Phase.COMPUTE, Phase.WIRE, Phase.OVERHEAD)
-_BARS_PER_FRAME, _BARS_PER_IDLE_TICK = 16_000, 10_000
-_TICKS_PER_REDRAW = 32
+_BARS_PER_FRAME, _BARS_PER_IDLE_TICK = 16_000, 4000
+_TICKS_PER_REDRAW = 64
 _FADED_STRENGTH = 0.22
 # A bar must stay visible, however little of a pixel it fills.
 _MIN_OPACITY = 0.6
@@ -61,7 +61,8 @@ class LanePicture(QObject):
                 lane_image = picture.look(view)
                 while frame.in_figure and not picture.sharp:
                     picture.work(_BARS_PER_IDLE_TICK)
-                if not picture.work(_BARS_PER_FRAME // len(self._pictures), ahead=False):
+                bars = _BARS_PER_FRAME // len(self._pictures)
+                if not (picture.is_worth_starting(bars) and picture.work(bars, ahead=False)):
                     self._timer.start()
                 strength = 1.0 if picture is self._pictures[-1] else _FADED_STRENGTH
                 if lane_image.cells.size:
