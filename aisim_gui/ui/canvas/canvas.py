@@ -11,7 +11,6 @@ from PySide6.QtWidgets import QApplication, QToolTip
 
 from aisim_gui.analysis.timeline.playback import Moment, moment_of
 from aisim_gui.design.dies import die_at
-from aisim_gui.design.editable_parameters import names_like
 from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.spec.core.columns import Ints
 from aisim_gui.spec.core.units import counted
@@ -29,6 +28,7 @@ from aisim_gui.ui.canvas.place_colours import paint_failures, ramp_of
 from aisim_gui.ui.canvas.scene import Scene, VisibleShapes
 from aisim_gui.ui.canvas.tools.editing import EXTENDING, CanvasEditing
 from aisim_gui.ui.canvas.tools.menu import CanvasMenu
+from aisim_gui.ui.canvas.tools.selecting import CanvasSelecting
 from aisim_gui.ui.canvas.traffic import TrafficPainter
 from aisim_gui.ui.canvas.viewport import Viewport
 from aisim_gui.ui.widgets.basic import debounced
@@ -81,6 +81,7 @@ class Canvas(Viewport):
         self.box.addItem(self.item, ignoreBounds=True)
         self.tools, self.menu = Tools(), CanvasMenu(self)
         self.editing = CanvasEditing(self.item, self.tools, selection, self._request)
+        self._selecting = CanvasSelecting(self, self.tools, self.editing, selection, route_preview)
         self.tools.changed.connect(self._follow_tool)
         self.minimap = Minimap(self, self.item, theme)
         self.minimap.hide()
@@ -145,19 +146,7 @@ class Canvas(Viewport):
         for tool, spec in TOOLS.items():
             choose, is_chosen = partial(self.tools.choose, tool), partial(lambda own: self.tools.tool == own, tool)
             yield Command(f"tool-{tool}", f"{spec.title} tool", spec.key, choose, has_chip, is_chosen)
-
-        def has_one_block() -> bool:
-            return not self._selection.parts and len(self.editing.selected_blocks) == 1
-
-        yield Command("link-from-here", "Link from here", "", self._link_from_selection, has_one_block)
-        yield Command("inject-from-here", "Inject from here", "", self._inject_from_selection, has_one_block)
-        yield Command(
-            "duplicate-parts", "Duplicate", "Ctrl+D", self.editing.duplicate, lambda: len(self.editing.selected_blocks)
-        )
-        yield Command("select-all", "Select all parts", "", self._select_all, has_chip)
-        yield Command(
-            "select-alike", "Select all like it", "", self._select_alike, lambda: self._selection.place is not None
-        )
+        yield from self._selecting.commands()
 
     def save_view(self) -> dict[str, Any]:
         return {"focus": chip.floorplan.names[self.focus]} if (chip := self._runs.chip) else {}
@@ -249,7 +238,7 @@ class Canvas(Viewport):
         if (is_click or is_gesture) and self.editing.hover(event.position(), event.modifiers()):
             self.editing.finish()
         elif is_click:
-            self._click(self.hit_at(event.position()), bool(event.modifiers() & EXTENDING))
+            self._selecting.click(self.hit_at(event.position()), bool(event.modifiers() & EXTENDING))
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         if self.editing.gesture or self.tools.part:
@@ -257,12 +246,7 @@ class Canvas(Viewport):
         elif self.plan is not None:
             self.setFocus()  # Export figure opens on the part that has the focus
             if event.reason() == QContextMenuEvent.Reason.Mouse:
-                hit = self.hit_at(QPointF(event.pos()))
-                around = (
-                    self.plan.floorplan.ancestry(hit.block or ROOT) if self._selection.parts else [hit.block or ROOT]
-                )
-                if self._selected_name(hit) is None and not np.isin(around, self.editing.selected_blocks).any():
-                    self._select(hit)
+                self._selecting.right_click(self.plan, self.hit_at(QPointF(event.pos())))
             self.menu.pop_up(event.globalPos())
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
@@ -325,10 +309,14 @@ class Canvas(Viewport):
         elif self._removes_parts(event):
             self.removal_requested.emit()
         elif event.matches(QKeySequence.StandardKey.SelectAll):
-            self._select_all()
+            self._selecting.select_all()
         elif step := _ARROWS.get(event.key()):
             is_large = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
-            if self._selects_focus() or self.tools.tool != "select" or not self.editing.nudge(step, is_large):
+            if (
+                self._selecting.is_focus_selected
+                or self.tools.tool != "select"
+                or not self.editing.nudge(step, is_large)
+            ):
                 visible_area = self.box.viewRect()
                 self.centre_on(visible_area.center() + QPointF(*step) * visible_area.height() / 6)
         else:
@@ -365,57 +353,8 @@ class Canvas(Viewport):
         self._hovered = Hit()
         self.item.update()
 
-    def _click(self, hit: Hit, extends: bool) -> None:
-        if self.plan is None:
-            return
-        chip, tool, end = self.plan.chip, self.tools.tool, hit.block if hit.solid else None
-        if tool == "link" and end:
-            self.editing.start_link(end)
-        elif tool == "select" and extends:
-            names, own = self._selection.part_names(chip), self._selected_name(hit)
-            kept = [name for name in names if name != own]
-            self._selection.select_parts(chip, kept if own else [*names, *hit.names(self.plan)[:1]])
-        else:
-            if tool == "inject" and end:
-                self._route_preview.pick(chip.stand_in(end, as_target=self._route_preview.seeking))
-            else:
-                self._route_preview.set_ends()
-            self._select(hit)
-
-    def _select(self, hit: Hit) -> None:
-        assert self.plan is not None
-        self._selection.select(**({"place": hit.hop} if hit.block is None else self.plan.chip.subject_of(hit.block)))
-
-    def _selected_name(self, hit: Hit) -> str | None:
-        assert self.plan is not None
-        selected = self._selection.part_names(self.plan.chip)
-        return next((name for name in hit.names(self.plan) if name in selected), None)
-
-    def _selects_focus(self) -> bool:
-        """Tell whether the selection is the group that was drilled into, as it is after a double-click."""
-        return list(self.editing.selected_blocks) == [self.focus]
-
     def _removes_parts(self, event: QKeyEvent) -> bool:
         return event.key() == Qt.Key.Key_Delete and self._selection.has_parts
-
-    def _select_all(self) -> None:
-        if self.plan is not None:
-            plan = self.plan.floorplan
-            self._selection.select_parts(self.plan.chip, (plan.names[each] for each in plan.children(self.focus)))
-
-    def _select_alike(self) -> None:
-        if self.plan is not None and (place := self._selection.place) is not None:
-            self._selection.select_parts(self.plan.chip, names_like(self.plan.chip, place))
-
-    def _link_from_selection(self) -> None:
-        self.tools.choose("link")
-        if self.tools.tool == "link":
-            self.editing.start_link(int(self.editing.selected_blocks[0]))
-
-    def _inject_from_selection(self) -> None:
-        assert self.plan is not None
-        self.tools.choose("inject")
-        self._route_preview.set_ends(self.plan.chip.stand_in(int(self.editing.selected_blocks[0]), as_target=False))
 
     def _escape(self) -> None:
         """Cancel the gesture under way. If there is none, return to the Select tool and clear the selection."""
