@@ -21,6 +21,7 @@ _MIN_CAPTIONED_PX = 26
 _MIN_TITLE_BAND_PX, _MIN_TITLED_PX, _MAX_RAISED_TITLES = 7, 26, 400
 # Digits are measured as zeros, so that names such as pe1 and pe8 get the same font size.
 _DIGITS_TO_ZEROS = str.maketrans("123456789", "0" * 9)
+_MIN_INSET_PX, _TITLE_GAP_PX = 4, 2
 _MAX_CACHED_TEXTS = 20_000
 
 
@@ -68,21 +69,25 @@ class LabelPainter:
     ) -> None:
         """Draw each group's title on the group's colour, which hides any links that run behind the title."""
         bands_px, widths = self._plan.title_height[groups] * camera.scale, boxes_px[:, 2] - boxes_px[:, 0]
-        sizes, insets = np.minimum(bands_px * 0.62, 15), np.minimum(widths * 0.04, 9)
+        sizes, insets = np.minimum(bands_px * 0.62, 15), np.clip(widths * 0.04, _MIN_INSET_PX, 9)
         heights = np.minimum(np.maximum(bands_px * 1.3, _MIN_FONT_PX + 2), 2.2 * np.maximum(sizes, _MIN_FONT_PX))
-        points = np.column_stack([boxes_px[:, 0] + insets, boxes_px[:, 1] + heights / 2, groups])
+        points = np.column_stack([boxes_px[:, 0] + insets, boxes_px[:, 1] + heights / 2, boxes_px[:, 1], groups])
         rows = bands_px >= _MIN_TITLE_BAND_PX
         # A title that has no room in its band is raised onto the group's top edge.
-        raised = ~rows & (boxes_px[:, 3] - boxes_px[:, 1] >= _MIN_TITLED_PX) & self._might_fit(groups, widths)
+        is_large = (boxes_px[:, 3] - boxes_px[:, 1] >= _MIN_TITLED_PX) & self._might_fit(groups, widths)
+        raised = (bands_px < _MIN_FONT_PX + 1) & is_large
         if np.count_nonzero(raised) <= _MAX_RAISED_TITLES:
-            points[raised, 1] = (boxes_px[:, 1] + bands_px)[raised] - 0.4 * _MIN_FONT_PX
+            points[raised, 1] = (boxes_px[:, 1] + bands_px)[raised] - 0.55 * _MIN_FONT_PX
             rows |= raised
         painter.setPen(QColor(self._theme.muted))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         fitted = self._fitted(painter, groups[rows], (widths - insets)[rows], sizes[rows], points[rows], True)
-        for size, text, (x, y, group) in fitted:
+        for size, text, (x, y, edge, group) in fitted:
             laid_out, half_width, half_height = self._laid_out(text, size, True)
-            painter.fillRect(QRectF(x - 1, y - 0.42 * size, 2 * half_width + 3, 0.9 * size), fill_of(int(group)))
+            behind = QRectF(x - _TITLE_GAP_PX, y - 0.42 * size, 2 * (half_width + _TITLE_GAP_PX), 0.9 * size)
+            if behind.top() < edge + _TITLE_GAP_PX:  # the group's border breaks around a title that would touch it
+                behind.setTop(min(behind.top(), edge - 1))
+            painter.fillRect(behind, fill_of(int(group)))
             painter.drawStaticText(QPointF(x, y - half_height), laid_out)
 
     def _might_fit(self, blocks: Ints, widths: Floats) -> np.ndarray:

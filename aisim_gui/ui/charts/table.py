@@ -17,7 +17,12 @@ _ROW_PITCH, _MAX_ROW_PITCH, _COLUMN_GAP = 1.5, 2.3, 1.2  # in multiples of the t
 
 
 class TextTable(QTreeWidget):
-    """A table whose `numeric` columns are aligned right. `data` gives the values behind the text, for the CSV."""
+    """A table whose `numeric` columns are aligned right. `data` gives the values behind the text, for the CSV.
+
+    If `min_first_px` is set, the first column shrinks that far before any other is pushed out of view.
+    """
+
+    min_first_px: int | None = None
 
     def __init__(
         self, title: str, headings: Sequence[str], numeric: Sequence[int], data: Callable[[], FigureData]
@@ -64,7 +69,10 @@ class TextTable(QTreeWidget):
         """Give each column the width of its contents, and an equal share of the room that is left."""
         shown = [column for column in range(self.columnCount()) if not self.isColumnHidden(column)]
         widths = [max(self.sizeHintForColumn(column), self.header().sectionSizeHint(column)) for column in shown]
-        spare = max(self.viewport().width() - sum(widths), 0) // len(shown)
+        left_px = self.viewport().width() - sum(widths)
+        if left_px < 0 and self.min_first_px is not None:
+            widths[0] = max(widths[0] + left_px, min(widths[0], self.min_first_px))
+        spare = max(left_px, 0) // len(shown)
         for column, width in zip(shown, widths, strict=True):
             self.setColumnWidth(column, width + spare)
 

@@ -15,6 +15,7 @@ from aisim_gui.ui.widgets.figure import FigureData
 from aisim_gui.ui.widgets.theme import Theme
 
 _MAX_OPERATORS = 200
+_MIN_NAME_PX = 90
 
 
 class ReplayView:
@@ -32,6 +33,7 @@ class ReplayView:
         self.steps = TraceStepPlot(selection, theme)
         headings = [heading.capitalize() for heading in OPERATOR_HEADINGS]
         self.operators = TextTable("Operators", headings, range(1, 5), self._data)
+        self.operators.min_first_px = _MIN_NAME_PX
         self.operators.itemClicked.connect(self._select)
         self.operators.itemActivated.connect(self._select)
         self.body = QWidget()

@@ -1,7 +1,7 @@
 """The chart of a latency at each percentile of the requests."""
 
 import numpy as np
-from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 
 from aisim_gui.spec.core.columns import Floats, Ints, rows_of
 from aisim_gui.ui.charts.axes import Axis, TimeAxis
@@ -13,7 +13,9 @@ from aisim_gui.ui.widgets.theme import Theme, blended
 from aisim_gui.viewmodel.operators import NS_PER_MS, format_ms
 
 _MARKED = (50, 90, 99)
-_LABEL_PX = 15
+_LABEL_PX = 14
+# Where a label may lie, downwards from its mark and in order of preference. The top mark's stays above the others.
+_TOP_OFFSETS_PX, _OFFSETS_PX = (-12, -27, 13, 28), (-12, 13, 28, -27, 43)
 _TARGET_REACH = 3  # a target is drawn if it is within this multiple of the longest time
 
 
@@ -54,9 +56,11 @@ class PercentilePlot(Plot):
         for own, colour in ((~is_late, theme.simulated), (is_late, theme.error)):
             frame.fill(x[:-1][own], y[own], x[1:][own], frame.height, blended(colour, theme.panel, 0.3))
             frame.fill(x[:-1][own], y[own] - 1, x[1:][own], np.append(y[0], y[:-1])[own] + 1, colour)
+        taken: list[QRectF] = []
         if self._target_ms and (target_px := round(frame.y.pixel(self._target_ms * NS_PER_MS))) > 0:
             frame.line((0, target_px), (frame.width, target_px), theme.muted, dashed=True)
-        self._draw_marks(frame)
+            taken.append(QRectF(0, target_px - 2, frame.width, 4))
+        self._draw_marks(frame, taken)
 
     def stops(self) -> list[tuple[float, float]]:
         return [(each, self._percentile_ms(each) * NS_PER_MS) for each in (() if self.message else _MARKED)]
@@ -75,17 +79,23 @@ class PercentilePlot(Plot):
         rows = enumerate(rows_of(self._requests, self._times_ms))
         return ("rank_percent", "request", "time_ms"), ((self._percent_of(position), *row) for position, row in rows)
 
-    def _draw_marks(self, frame: Frame) -> None:
-        above_px = frame.height + _LABEL_PX
-        for percent, time_ns in self.stops():
+    def _draw_marks(self, frame: Frame, taken: list[QRectF]) -> None:
+        """Label each mark at the nearest height that is clear of what is `taken`, and of the other marks."""
+        taken = taken + [QRectF(frame.x.pixel(x) - 4, frame.y.pixel(y) - 4, 8, 8) for x, y in self.stops()]
+        for percent, time_ns in reversed(self.stops()):
             x, y = frame.x.pixels([percent]), frame.y.pixels([time_ns])
+            label = f"p{percent}  {format_ms(time_ns / NS_PER_MS)}"
+            width_px = frame.text_width(label) + 4
+            spots = [
+                QRectF(x[0] - width_px - 2, y[0] + offset_px - _LABEL_PX / 2, width_px, _LABEL_PX)
+                for offset_px in (_TOP_OFFSETS_PX if percent == _MARKED[-1] else _OFFSETS_PX)
+            ]
+            free = (each for each in spots if 0 <= each.top() <= frame.height - _LABEL_PX)
+            spot = next((each for each in free if not any(map(each.intersects, taken))), spots[0])
+            frame.text(spot.left(), spot.center().y(), label, self.theme.text)
             frame.dots(x, y, 10, self.theme.panel)
             frame.dots(x, y, 6, self.theme.text)
-            label = f"p{percent}  {format_ms(time_ns / NS_PER_MS)}"
-            middle = max(min(y[0] - 12, above_px - _LABEL_PX * (percent == _MARKED[-1])), 7)
-            is_crowded = percent == _MARKED[1] and middle < 7 + _LABEL_PX
-            middle = above_px = y[0] + 14 if is_crowded else middle
-            frame.text(x[0] - frame.text_width(label) - 6, middle, label, self.theme.text, self.theme.panel)
+            taken.append(spot)
 
     def _percentile_ms(self, percent: float) -> float:
         count = len(self._times_ms)
