@@ -29,8 +29,8 @@ class Texts:
     def of(cls, packs: Sequence[bytes]) -> "Texts":
         return cls(b"".join([END.encode(), *packs]))
 
-    def __reduce__(self) -> tuple[type["Texts"], tuple[bytes]]:
-        return Texts, (self.packed,)
+    def __reduce__(self) -> tuple[type["Texts"], tuple[bytes], dict[str, Ints]]:
+        return Texts, (self.packed,), {"_ends": self._ends}  # finding a million ends would stall the window
 
     @cached_property
     def _ends(self) -> Ints:

@@ -1,9 +1,10 @@
 """The text field for one key of a workload entry. It offers values, completes ids, and counts what a glob matches."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
-from PySide6.QtCore import QEvent, QRect, QStringListModel, Qt, Signal
-from PySide6.QtGui import QAction, QIcon, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtCore import QRect, QStringListModel, Qt, Signal
+from PySide6.QtGui import QAction, QFocusEvent, QIcon, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QCompleter, QLineEdit, QListView, QMenu, QStyledItemDelegate, QWidget
 
 from aisim_gui.spec.core.units import counted
@@ -15,6 +16,11 @@ from aisim_gui.viewmodel.workload.node_roles import NodeRoles
 _ARROW_PX, _CHEVRON_PX = 20, 9
 _VISIBLE_OPTIONS = 12
 _MIN_WIDTH_FOR_COUNT_PX = 170
+
+
+@cache
+def _chevron() -> QIcon:
+    return QIcon(str(ICONS / "chevron_down.svg"))
 
 
 class KeyEdit(QLineEdit):
@@ -35,16 +41,6 @@ class KeyEdit(QLineEdit):
         self.setToolTip(tooltip(field.label, field.help))
         self.setAccessibleName(field.label)
         self.setMouseTracking(True)
-        if self._arrow_px and field.names != "entries":
-            completer = QCompleter(self._offers, self)
-            completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
-            completer.setMaxVisibleItems(_VISIBLE_OPTIONS)
-            completer.activated.connect(self._take, Qt.ConnectionType.QueuedConnection)
-            completer.setPopup(popup := QListView(uniformItemSizes=True))
-            popup.setProperty("role", "popup")
-            popup.setItemDelegate(QStyledItemDelegate(popup))  # the completer's own ignores the style sheet
-            self.setCompleter(completer)
-            self.textEdited.connect(self._complete)
         self.textChanged.connect(self.recount)
         self._reserve_room()
 
@@ -56,6 +52,7 @@ class KeyEdit(QLineEdit):
         self._reserve_room()
 
     def show_options(self) -> None:
+        self._install_completer()
         self.setFocus()
         if self.field.names == "entries":
             self._show_entries()
@@ -73,16 +70,19 @@ class KeyEdit(QLineEdit):
         with QPainter(self) as painter:
             if self._arrow_px:
                 corner = self.width() - (_ARROW_PX + _CHEVRON_PX) // 2, (self.height() - _CHEVRON_PX) // 2
-                QIcon(str(ICONS / "chevron_down.svg")).paint(painter, QRect(*corner, _CHEVRON_PX, _CHEVRON_PX))
+                _chevron().paint(painter, QRect(*corner, _CHEVRON_PX, _CHEVRON_PX))
             if self._count_px():
                 painter.setPen(self.palette().placeholderText().color())
                 right = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
                 painter.drawText(self.rect().adjusted(0, 0, -self._arrow_px - 2, 0), right, self.count_text)
 
-    def event(self, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Resize:
-            self._reserve_room()
-        return super().event(event)
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._reserve_room()
+        super().resizeEvent(event)
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        self._install_completer()
+        super().focusInEvent(event)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self._is_on_arrow(event):
@@ -99,6 +99,19 @@ class KeyEdit(QLineEdit):
             self.show_options()
         else:
             super().keyPressEvent(event)
+
+    def _install_completer(self) -> None:
+        """Build the list of options on first use. Its pop-up takes longer to build than the field itself."""
+        if self._arrow_px and self.field.names != "entries" and not self.completer():
+            completer = QCompleter(self._offers, self)
+            completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
+            completer.setMaxVisibleItems(_VISIBLE_OPTIONS)
+            completer.activated.connect(self._take, Qt.ConnectionType.QueuedConnection)
+            completer.setPopup(popup := QListView(uniformItemSizes=True))
+            popup.setProperty("role", "popup")
+            popup.setItemDelegate(QStyledItemDelegate(popup))  # the completer's own ignores the style sheet
+            self.setCompleter(completer)
+            self.textEdited.connect(self._complete)
 
     def _is_on_arrow(self, event: QMouseEvent) -> bool:
         return bool(self._arrow_px) and event.position().x() >= self.width() - self._arrow_px

@@ -22,6 +22,10 @@ def ui_font(pixels: int = 12, bold: bool = False) -> QFont:
     return font
 
 
+def selected_colour(theme: Theme) -> QColor:
+    return blended(theme.accent, theme.panel, 0.22)
+
+
 def apply_theme(application: QApplication, theme: Theme) -> None:
     sheet = _style_sheet(theme)
     if application.styleSheet() == sheet:
@@ -46,7 +50,7 @@ def apply_theme(application: QApplication, theme: Theme) -> None:
 
 
 def _style_sheet(t: Theme) -> str:
-    chosen, hovered = blended(t.accent, t.panel, 0.22).name(), blended(t.text, t.panel, 0.07).name()
+    chosen, hovered = selected_colour(t).name(), blended(t.text, t.panel, 0.07).name()
     disabled = blended(t.muted, t.panel, 0.6).name()
     down, up = ((ICONS / f"chevron_{way}.svg").as_posix() for way in ("down", "up"))
     large = f"* {{ font-size: {t.type_px(12)}px; }}" if t.type_scale > 1 else ""

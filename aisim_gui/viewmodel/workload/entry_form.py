@@ -165,6 +165,8 @@ def other_keys(data: dict[str, Any], paths: list[str]) -> dict[str, Any]:
 
 
 def one_line(data: dict[str, Any]) -> str:
+    if not data:  # true of most rows, and PyYAML is slow to start
+        return ""
     text = yaml.safe_dump(data, default_flow_style=True, sort_keys=False, allow_unicode=True, width=2**30)
     return text.strip()[1:-1]
 

@@ -17,7 +17,15 @@ from aisim_gui.study.document.document import Document
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.selection import Selection
-from aisim_gui.viewmodel.workload.entry_cells import COLUMNS, OUTCOME_COLUMNS, Outcome, default_memory, outcome_of
+from aisim_gui.viewmodel.workload.entry_cells import (
+    COLUMNS,
+    OUTCOME_COLUMNS,
+    Outcome,
+    cell_text,
+    default_memory,
+    outcome_of,
+    path_in_column,
+)
 from aisim_gui.viewmodel.workload.entry_form import edited_keys, text_at, tile_paths_set
 from aisim_gui.viewmodel.workload.entry_order import order_by_cell, order_by_outcome, outcome_values
 from aisim_gui.viewmodel.workload.fields import field_at, labelled_cause
@@ -28,12 +36,18 @@ from aisim_gui.workers.runner import InlineRunner
 
 _MAX_SORTED_INLINE = 300
 _MAX_IDS_OFFERED = 12
+_MAX_CACHED_CELLS = 1024
 MAX_EDITED_AT_ONCE = 100
 
 
 @lru_cache(1)  # every cell of a row needs the entry, and a CSV row is parsed on each access
 def _entry_in(entries: Entries, position: int) -> Entry:
     return entries[position]
+
+
+@lru_cache(_MAX_CACHED_CELLS)
+def _cell_in(entries: Entries, position: int, column: str) -> str:
+    return cell_text(_entry_in(entries, position), column)
 
 
 class WorkloadModel:
@@ -98,6 +112,12 @@ class WorkloadModel:
 
     def entry_at(self, position: int) -> Entry:
         return _entry_in(self.workload.entries, position)
+
+    def cell_text(self, position: int, column: str) -> str:
+        """Return what an entry says in one of `COLUMNS`. Refused typing takes its place."""
+        mistakes = self.mistakes(position)
+        own = mistakes.get(path_in_column(self.entry_at(position), column) or "") if mistakes else None
+        return own.typed if own and own.typed is not None else _cell_in(self.workload.entries, position, column)
 
     def outcome(self, position: int) -> Outcome | None:
         if (result := self.result) is None:
@@ -237,6 +257,7 @@ class WorkloadModel:
         self._outcomes = {}
         if self.workload is not self._known_workload:
             self._known_workload, self._refused, self._to_select = self.workload, {}, None
+            _cell_in.cache_clear()  # or it would keep a closed workload in memory
         if self._to_select is not None:
             self.select(self._to_select)
         self.changed.announce()

@@ -167,7 +167,7 @@ def test_a_mistake_shows_on_its_cell_and_in_the_form(five):
         five.qtbot.keyClicks(editor, text)
         five.press(Qt.Key.Key_Return, editor)
     spots = [(row, column) for row in range(cells.rowCount()) for column in range(cells.columnCount())]
-    marked = [cells.index(*spot).data() for spot in spots if cells.index(*spot).data(Qt.ItemDataRole.BackgroundRole)]
+    marked = [cells.index(*spot).data() for spot in spots if cells.cell_at(cells.index(*spot))[1]]
     assert marked == ["srma", "4 KiX"]
     assert "To: five_node has no node 'srma'" in panel.form.message.text()
     five.command("undo")

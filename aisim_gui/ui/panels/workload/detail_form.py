@@ -25,7 +25,7 @@ class DetailForm(QWidget):
         self.theme, self._model, self._position = theme, model, 0
         self.editors: dict[str, Editor] = {}
         self._built_for: object = None
-        self._id = ""
+        self._shown: tuple[int, str] | None = None  # the position and the id of the entry
         self.title, self.summary, self.message = text_label(), ElidedLabel("muted"), text_label("", "error", wrap=True)
         self.title.setFont(ui_font(12, bold=True))
         self.auto_tiles = small_button(
@@ -48,11 +48,12 @@ class DetailForm(QWidget):
     def show_entry(self, position: int) -> None:
         model = self._model
         entry, mistakes = model.entry_at(position), model.mistakes(position)
-        if (wanted := (position, entry.spec.type, paths_of(entry))) != self._built_for:
-            self._built_for, self._position = wanted, position
-            self._build(wanted[2])
-        if entry.id != self._id:
-            self._id = entry.id
+        self._position, labels = position, {path: label_at(entry, path) for path in paths_of(entry)}
+        if (wanted := (entry.spec.type, list(labels.items()))) != self._built_for:
+            self._built_for = wanted
+            self._build(labels)
+        if (position, entry.id) != self._shown:
+            self._shown = position, entry.id
             for typed_in in self._typed_in().values():
                 typed_in.setModified(False)  # the typing was meant for another entry
         self.title.setText(title_of(entry))
@@ -75,33 +76,35 @@ class DetailForm(QWidget):
     def _typed_in(self) -> dict[str, KeyEdit]:
         return {path: each for path, each in self.editors.items() if isinstance(each, KeyEdit) and each.isModified()}
 
-    def _build(self, paths: list[str]) -> None:
+    def _build(self, labels: dict[str, str]) -> None:
         focused = next((path for path, editor in self.editors.items() if editor.hasFocus()), None)
         for editor in self.editors.values():
             editor.blockSignals(True)  # losing the focus must not write into another entry
-        self.editors, page, cell = {}, QWidget(), 0
+        if old := self._scroll.takeWidget():
+            old.deleteLater()  # one of its editors may be sending the signal that led here
+        # The page has its parent from the start, since Qt restyles every field when it moves.
+        self.editors, page, cell = {}, QWidget(self._scroll.viewport()), 0
         grid, entry = QGridLayout(page), self._model.entry_at(self._position)
         grid.setContentsMargins(0, 0, 6, 2)
         grid.setHorizontalSpacing(7)
         grid.setVerticalSpacing(4)
-        for path in paths:
+        for path, label in labels.items():
             editor = self.editors[path] = editor_for(
                 self._model, self._position, path, page, partial(self._commit, path)
             )
             editor.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
             if isinstance(editor, KeyEdit):
+                editor.entry_ids = lambda: self._model.ids_near(self._position)  # the next entry may reuse the field
                 editor.editingFinished.connect(partial(self._commit, path))
             is_wide = field_at(path).is_wide and not choices_at(path, entry.spec.type)
             cell += cell % 2 * is_wide
             row, column = cell // 2, cell % 2 * 2
-            grid.addWidget(text_label(label_at(entry, path), "muted"), row, column)
+            grid.addWidget(text_label(label, "muted"), row, column)
             grid.addWidget(editor, row, column + 1, 1, 3 if is_wide else 1)
             cell += 1 + is_wide
         grid.setColumnStretch(1, 1)
         grid.setColumnStretch(3, 1)
         grid.setRowStretch(grid.rowCount(), 1)
-        if old := self._scroll.takeWidget():
-            old.deleteLater()  # one of its editors may be sending the signal that led here
         self._scroll.setWidget(page)
         if focused in self.editors:
             self.editors[focused].setFocus()

@@ -22,13 +22,13 @@ from aisim_gui.ui.panels.workload.editors import Editor, KeyChoice, editor_for, 
 from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.figure import Figure
 from aisim_gui.ui.widgets.key_edit import KeyEdit
+from aisim_gui.ui.widgets.styling import selected_colour
 from aisim_gui.ui.widgets.theme import Theme, blended
 from aisim_gui.viewmodel.workload.entry_cells import (
     COLUMNS,
     DATA_COLUMNS,
     OUTCOME_COLUMNS,
     OUTCOME_HELP,
-    cell_text,
     data_rows,
     has_priorities,
     path_in_column,
@@ -44,9 +44,16 @@ _NO_PARENT = QModelIndex()
 _TITLES = COLUMNS | OUTCOME_COLUMNS
 _COLUMNS = tuple(_TITLES)
 _WIDTHS_PX = dict(zip(_COLUMNS, (88, 116, 92, 92, 112, 70, 82, 58, 170, 50, 66, 68, 76), strict=True))
+_ALIGNMENTS = {
+    column: Qt.AlignmentFlag.AlignVCenter
+    | (Qt.AlignmentFlag.AlignRight if column in OUTCOME_COLUMNS else Qt.AlignmentFlag.AlignLeft)
+    for column in _COLUMNS
+}
+_CELL_FLAGS = Qt.ItemFlag.ItemIsSelectable | Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemNeverHasChildren
+_FIELD_FLAGS = _CELL_FLAGS | Qt.ItemFlag.ItemIsEditable
 _FIXED = ("nbytes", "at_ns", "priority", *OUTCOME_COLUMNS)  # the other columns share the spare width
 _OPTIONAL = ("at_ns", "formula_ns", OTHER)  # shown in this order, as room allows
-_MIN_EDITOR_PX = 230
+_MIN_EDITOR_PX, _PADDING_PX = 230, 3
 _MAX_FIGURE_ROWS = 16
 
 
@@ -104,7 +111,7 @@ class EntryRows(QAbstractTableModel):
         if role == Role.ToolTipRole and column in OUTCOME_HELP:
             return tooltip(_TITLES[column], OUTCOME_HELP[column])
         if role == Role.TextAlignmentRole:
-            return _alignment_of(column)
+            return _ALIGNMENTS.get(column)
         return _TITLES.get(column) if role == Role.DisplayRole else None
 
     def field_at(self, index: Index) -> tuple[int, str | None]:
@@ -115,28 +122,35 @@ class EntryRows(QAbstractTableModel):
 
     def flags(self, index: Index) -> Qt.ItemFlag:
         # Qt asks for the flags of every selected cell, so an entry is not read here.
-        is_field = _COLUMNS[index.column()] in COLUMNS
-        return super().flags(index) | (Qt.ItemFlag.ItemIsEditable if is_field else Qt.ItemFlag.NoItemFlags)
+        if not index.isValid():
+            return Qt.ItemFlag.NoItemFlags
+        return _FIELD_FLAGS if _COLUMNS[index.column()] in COLUMNS else _CELL_FLAGS
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         position, column = int(self.entries_in(index.row())), _COLUMNS[index.column()]
-        if role == Role.TextAlignmentRole:
-            return _alignment_of(column)
         if position >= len(self._model.workload.entries):
             return None
         if role == Role.DisplayRole:
             return self.text(position, column)
         if role == Role.EditRole:
             return self._model.text_at(position, path) if (path := self.field_at(index)[1]) else ""
-        if role not in (Role.ForegroundRole, Role.BackgroundRole, Role.ToolTipRole):
+        if role != Role.ToolTipRole:
             return None
-        mistake = self._mistake(position, column)
-        if role == Role.ToolTipRole:
-            lines = self.text(position, column).replace("}, {", "},\n{").splitlines()[:30]
-            return tooltip(mistake.message) if mistake else tooltip(_TITLES[column], *lines) if lines else None
-        if role == Role.BackgroundRole:
-            return blended(self.theme.error, self.theme.panel, 0.16) if mistake else None
-        return QColor(self.theme.error) if mistake else QColor(self.theme.muted) if column in OUTCOME_COLUMNS else None
+        mistake, lines = self._mistake(position, column), self.text(position, column).replace("}, {", "},\n{")
+        return (
+            tooltip(mistake.message)
+            if mistake
+            else tooltip(_TITLES[column], *lines.splitlines()[:30])
+            if lines
+            else None
+        )
+
+    def cell_at(self, index: Index) -> tuple[str, bool]:
+        """Return a cell's text, and whether it holds a mistake."""
+        position, column = int(self.entries_in(index.row())), _COLUMNS[index.column()]
+        if position >= len(self._model.workload.entries):
+            return "", False
+        return self.text(position, column), self._mistake(position, column) is not None
 
     def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:
         position, path = self.field_at(index)
@@ -145,9 +159,7 @@ class EntryRows(QAbstractTableModel):
     def text(self, position: int, column: str) -> str:
         if column in OUTCOME_COLUMNS:
             return outcome.text(column) if (outcome := self._model.outcome(position)) else ""
-        entry, mistakes = self._model.entry_at(position), self._model.mistakes(position)
-        own = mistakes.get(path_in_column(entry, column) or "") if mistakes else None
-        return own.typed if own and own.typed is not None else cell_text(entry, column)
+        return self._model.cell_text(position, column)
 
     def _mistake(self, position: int, column: str) -> Mistake | None:
         mistakes = self._model.mistakes(position) if column in COLUMNS else {}
@@ -162,10 +174,21 @@ class _CellEditors(QStyledItemDelegate):
         super().__init__(parent)
         self._model, self._rows = model, rows
 
-    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
-        super().initStyleOption(option, index)
-        if index.data(Role.BackgroundRole) is not None:  # the selection's colours would hide the mistake
-            option.state &= ~QStyle.StateFlag.State_Selected
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        """Draw a cell over the row's background. Qt's own method is slow, as it calls into Python for seven roles."""
+        theme, (text, is_mistake), column = self._rows.theme, self._rows.cell_at(index), _COLUMNS[index.column()]
+        area, ink = option.rect, theme.muted if column in OUTCOME_COLUMNS else theme.text
+        if is_mistake:
+            painter.fillRect(area, blended(theme.error, theme.panel, 0.16))
+            ink = theme.error
+        elif QStyle.StateFlag.State_Selected in option.state:
+            painter.fillRect(area, selected_colour(theme))
+            ink = theme.text
+        if text:
+            area = area.adjusted(_PADDING_PX, 0, -_PADDING_PX, 0)
+            painter.setPen(QColor(ink))
+            text = painter.fontMetrics().elidedText(text.replace("\n", " "), Qt.TextElideMode.ElideRight, area.width())
+            painter.drawText(area, _ALIGNMENTS[column], text)
 
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
         position, path = self._rows.field_at(index)
@@ -277,8 +300,3 @@ class EntryTable(QTableView):
         for number, column in enumerate(_COLUMNS):
             self.setColumnHidden(number, column not in shown)
             self.setColumnWidth(number, int(widths[column] * (1 if column in _FIXED else scale)))
-
-
-def _alignment_of(column: str) -> Qt.AlignmentFlag:
-    side = Qt.AlignmentFlag.AlignRight if column in OUTCOME_COLUMNS else Qt.AlignmentFlag.AlignLeft
-    return side | Qt.AlignmentFlag.AlignVCenter
