@@ -33,6 +33,7 @@ class Viewport(pg.GraphicsView):
         self._is_held = False
         self._top_px = 0  # in the window, at the last resize
         super().__init__()
+        self.setCacheMode(self.CacheModeFlag.CacheNone)
         self.focus = ROOT
         self.box = pg.ViewBox(lockAspect=True, invertY=True, enableMenu=False, defaultPadding=0)
         self.box.disableAutoRange()

@@ -8,9 +8,10 @@ from typing import Self
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter
+from PySide6.QtWidgets import QGraphicsWidget
 
 from aisim_gui.spec.core.units import format_time, significant
-from aisim_gui.ui.charts.primitives import CENTRE, RIGHT, Scale
+from aisim_gui.ui.charts.primitives import CENTRE, RIGHT, Scale, Span
 from aisim_gui.ui.widgets.styling import ui_font
 
 AXIS_HEIGHT_PX = 20
@@ -35,14 +36,15 @@ def log_ticks(low: float, high: float, max_parts: int) -> list[float]:
     return ticks[:: math.ceil(len(ticks) / (max_parts + 1))] if len(ticks) > 1 else round_ticks(low, high, max_parts)
 
 
-class Axis(pg.AxisItem):
-    """A plot's "left" or "bottom" axis.
+class Axis(QGraphicsWidget):
+    """A plot's "left" or "bottom" axis. pyqtgraph's own takes far longer to build, and drops labels that overhang.
 
     `format_tick` takes a value and the number of significant digits needed to tell it from the next tick.
     """
 
     suffix = ""  # the unit of the values, as it ends the name of a CSV column
     default_title = ""
+    view: pg.ViewBox  # set by the plot
 
     def __init__(
         self,
@@ -51,8 +53,8 @@ class Axis(pg.AxisItem):
         min_step: float = 0.0,
         width_px: int = 52,
     ) -> None:
-        super().__init__(side)
-        self.colour = QColor()
+        super().__init__()
+        self.is_left, self.colour = side == "left", QColor()
         self.log, self._type_scale = False, 1.0
         self.caption = ""  # a word at the high end, which replaces any tick label there
         self.title = ""  # the quantity, which a figure writes along the axis
@@ -60,11 +62,24 @@ class Axis(pg.AxisItem):
         self._format_tick, self._width_px = format_tick, width_px
         self._min_step = min_step
         self.tick_font = ui_font(11)
-        self.enableAutoSIPrefix(False)
-        if side == "left":
-            self.setWidth(width_px)
+        self.set_thickness(width_px if self.is_left else AXIS_HEIGHT_PX)
+
+    def set_thickness(self, thickness_px: int) -> None:
+        """Set the width of a left axis, or the height of a bottom one."""
+        self.thickness_px = thickness_px
+        if self.is_left:
+            self.setMaximumWidth(thickness_px)
+            self.setMinimumWidth(thickness_px)
         else:
-            self.setHeight(AXIS_HEIGHT_PX)
+            self.setMaximumHeight(thickness_px)
+            self.setMinimumHeight(thickness_px)
+
+    @property
+    def range(self) -> Span:
+        """The values at the two ends, from left to right or from bottom to top."""
+        x, y = self.view.viewRange()
+        low, high = y if self.is_left else x
+        return (high, low) if self.is_left and self.view.yInverted() else (low, high)
 
     def titled(self, title: str, suffix: str = "") -> Self:
         self.title, self.suffix = title, suffix or self.suffix
@@ -85,13 +100,13 @@ class Axis(pg.AxisItem):
 
     def set_type_scale(self, scale: float) -> None:
         """Scale a left axis's width with the font size, unless other code has set a different width."""
-        if self.orientation == "left" and self.fixedWidth == round(self._width_px * self._type_scale):
-            self.setWidth(round(self._width_px * scale))
+        if self.is_left and self.thickness_px == round(self._width_px * self._type_scale):
+            self.set_thickness(round(self._width_px * scale))
         self._type_scale = scale
 
     def to_pixels(self) -> Scale:
         low, high = self.range
-        if self.orientation == "left":
+        if self.is_left:
             return Scale(high, low, max(self.size().height(), 1), self.log)
         return Scale(low, high, max(self.size().width(), 1), self.log)
 
@@ -109,21 +124,21 @@ class Axis(pg.AxisItem):
         return [(tick, self._format_tick(tick, digits) if tick else "0") for tick in ticks]
 
     def paint(self, painter: QPainter, *_: object) -> None:
-        # AxisItem drops a label that would overhang the axis, as "0" does. Here such a label is moved inwards.
+        """Draw the labels. One that would overhang the axis, as "0" does, is moved inwards."""
         painter.setFont(self.tick_font)
         painter.setPen(self.colour)
         scale, size, last_label = self.to_pixels(), self.size(), QRectF()
         labels = [(scale.pixel(tick), text) for tick, text in self.tick_texts()]
         if self.caption:
-            labels.append((0 if self.orientation == "left" else size.width(), self.caption))
+            labels.append((0 if self.is_left else size.width(), self.caption))
         for at_px, text in reversed(labels):
-            if self.orientation == "left":
+            if self.is_left:
                 area = QRectF(0, at_px - 7, size.width() - 6, 14)
             else:
                 width = painter.fontMetrics().horizontalAdvance(text) + 2
                 area = QRectF(max(min(at_px - width / 2, size.width() - width), 0), 3, width, 14)
             if not area.intersects(last_label):
-                painter.drawText(area, RIGHT if self.orientation == "left" else CENTRE, text)
+                painter.drawText(area, RIGHT if self.is_left else CENTRE, text)
                 last_label = area.adjusted(-6, 0, 6, 0)
 
 
@@ -151,9 +166,9 @@ class NamedAxis(Axis):
         self._whole_names, metrics = names, QFontMetrics(self.tick_font)
         self._names = [metrics.elidedText(name, Qt.TextElideMode.ElideLeft, _MAX_NAME_PX) for name in names]
         widest_px = max(map(metrics.horizontalAdvance, self._names), default=0) + 12
-        self.tick_px = metrics.height() if self.orientation == "left" else widest_px
-        if self.orientation == "left":
-            self.setWidth(widest_px)
+        self.tick_px = metrics.height() if self.is_left else widest_px
+        if self.is_left:
+            self.set_thickness(widest_px)
 
     def ticks(self) -> list[float]:
         stride = math.ceil(len(self._names) * self.tick_px / self.to_pixels().length_px)

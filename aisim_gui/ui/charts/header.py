@@ -142,13 +142,14 @@ def with_header(header: Header, plot: QWidget) -> QWidget:
     return column
 
 
-def side_by_side(panel: QWidget, *columns: tuple[QWidget, int]) -> None:
+def side_by_side(panel: QWidget, *columns: tuple[QWidget, int]) -> QHBoxLayout:
     """Lay out `panel` as a row of columns. Each column is a widget and its share of the width."""
     layout = QHBoxLayout(panel)
     layout.setContentsMargins(6, 3, 6, 0)
     layout.setSpacing(14)
     for column, share in columns:
         layout.addWidget(column, share)
+    return layout
 
 
 def small_button(text: str, tip: str, action: Callable[[], None], checkable: bool = False) -> QToolButton:

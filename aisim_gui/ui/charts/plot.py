@@ -10,7 +10,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QRegion, QWheelEvent
-from PySide6.QtWidgets import QApplication, QGraphicsGridLayout, QScrollBar, QSizePolicy, QToolTip
+from PySide6.QtWidgets import QApplication, QGraphicsGridLayout, QGraphicsWidget, QScrollBar, QSizePolicy, QToolTip
 
 from aisim_gui.ui.charts.axes import Axis
 from aisim_gui.ui.charts.figure_parts import heading_of, legend_of, paint_axis_titles, recoloured
@@ -23,7 +23,7 @@ _FIGURE_ZOOM = 1.45  # turns a plot's 11-pixel type into 16 points
 _FIGURE_PIXEL_RATIO = 3.0
 
 
-class _DataItem(pg.GraphicsWidget):
+class _DataItem(QGraphicsWidget):
     """The one graphics item that draws all of a plot's data. It covers the view box, and so paints in pixels."""
 
     def __init__(self, view: pg.ViewBox, draw: Callable[[QPainter], None]) -> None:
@@ -56,7 +56,7 @@ class Plot(pg.GraphicsView):
         view = pg.ViewBox(enableMenu=False, enableMouse=False, defaultPadding=0)
         super().__init__()
         # A PlotItem would build a menu and two more axes, and add a tenth of a second to start-up.
-        self._contents = pg.GraphicsWidget()
+        self._contents = QGraphicsWidget()
         self.grid = QGraphicsGridLayout(self._contents)
         self.grid.setSpacing(0)
         for item, row, column in ((left, 0, 0), (view, 0, 1), (bottom, 1, 1)):
@@ -64,8 +64,7 @@ class Plot(pg.GraphicsView):
         self.grid.setRowStretchFactor(0, 100)
         self.grid.setColumnStretchFactor(1, 100)
         view.setZValue(-100)
-        left.linkToView(view)
-        bottom.linkToView(view)
+        left.view = bottom.view = view
         self.setCentralItem(self._contents)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.view, self.bottom, self.left = view, bottom, left
@@ -82,6 +81,7 @@ class Plot(pg.GraphicsView):
         self.grid.setContentsMargins(0, 7, 4, 0)
         # The plot requests its own repaints. Otherwise the scene would repaint again after each change of range.
         self.setViewportUpdateMode(self.ViewportUpdateMode.NoViewportUpdate)
+        self.setCacheMode(self.CacheModeFlag.CacheNone)  # a plain background is quicker to fill than to copy
         self.setMinimumSize(80, 20)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         # The window handles dropped files, and opens them.

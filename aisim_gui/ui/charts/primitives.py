@@ -75,19 +75,21 @@ class Frame:
 
     def snapped(self, pixels: ArrayLike) -> Floats:
         """Round positions to whole device pixels."""
-        return np.round(np.asarray(pixels, dtype=np.float64) * self.pixel_ratio) / self.pixel_ratio
+        return np.rint(np.asarray(pixels, dtype=np.float64) * self.pixel_ratio) / self.pixel_ratio
 
     def fill(self, left: ArrayLike, top: ArrayLike, right: ArrayLike, bottom: ArrayLike, colour: Colour) -> None:
         """Fill any number of rectangles in one call. Each is at least one pixel thick, so that none vanishes."""
-        edges = np.column_stack(np.broadcast_arrays(*map(np.atleast_1d, (left, top, right, bottom))))
-        if not len(edges):
+        if not (count := np.broadcast(left, top, right, bottom).size):
             return
-        edges = self.snapped(np.clip(edges, -_OVERHANG_PX, np.tile([self.width, self.height], 2) + _OVERHANG_PX))
         # PrimitiveArray is private to pyqtgraph, and the only way to give Qt an array with no object per rectangle.
         rectangles = PrimitiveArray(QRectF, 4)
-        rectangles.resize(len(edges))
-        rectangles.ndarray()[:, :2] = edges[:, :2]
-        rectangles.ndarray()[:, 2:] = np.maximum(edges[:, 2:] - edges[:, :2], 1 / self.pixel_ratio)
+        rectangles.resize(count)
+        edges = np.empty((4, count))
+        edges[0], edges[1], edges[2], edges[3] = left, top, right, bottom
+        furthest = [[self.width + _OVERHANG_PX], [self.height + _OVERHANG_PX]] * 2
+        edges = self.snapped(np.minimum(np.maximum(edges, -_OVERHANG_PX), furthest))
+        edges[2:] = np.maximum(edges[2:] - edges[:2], 1 / self.pixel_ratio)
+        rectangles.ndarray()[:] = edges.T
         self.painter.setPen(Qt.PenStyle.NoPen)
         self.painter.setBrush(QColor(colour))
         self.painter.drawRects(*rectangles.drawargs())

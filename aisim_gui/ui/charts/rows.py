@@ -193,8 +193,8 @@ class RowPlot(Plot):
         super().fit_to_view()
         share = max(self._label_share, _FIGURE_LABEL_SHARE) if self.in_figure else self._label_share
         label_px = min(round(self.viewport().width() * share), self._max_label_px)
-        if label_px != self.left.fixedWidth:
-            self.left.setWidth(label_px)
+        if label_px != self.left.thickness_px:
+            self.left.set_thickness(label_px)
         self.scroll_bar.setGeometry(self.width() - _SCROLL_BAR_PX, 2, _SCROLL_BAR_PX, int(self.view.height()))
         was_at_bottom = 0 < self.scroll_bar.value() == self.scroll_bar.maximum()
         self._lay_out_rows()

@@ -33,7 +33,7 @@ class AdvicePlot(RowPlot):
     def __init__(self, theme: Theme) -> None:
         super().__init__(theme, NamedAxis("bottom"), row_px=_ROW_PX, label_share=0, max_label_px=0)
         self.advice: list[Advice] = []
-        self.bottom.setHeight(0)
+        self.bottom.set_thickness(0)
         self.bottom.hide()
 
     def show_advice(self, advice: list[Advice]) -> None:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QEvent, QSize, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QSizePolicy, QTabWidget, QWidget
 
@@ -38,6 +38,7 @@ class PanelTabs(QTabWidget):
         self._specs: list[PanelSpec] = []
         self._actions: Mapping[str, QAction] | None = None
         self._last_panel: dict[Workspace, str] = {}
+        self._laid_out_for: tuple[QSize, QSize] | None = None
         self._workspace_shown: Workspace | None = None
 
     @property
@@ -51,6 +52,14 @@ class PanelTabs(QTabWidget):
     @property
     def busy(self) -> bool:
         return (panel := self.built.get(self.current.id)) is not None and panel.busy
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.LayoutRequest:
+            # Any new text in a panel makes this request, and Qt would answer it by painting the whole panel again.
+            if (needs := (self.minimumSizeHint(), self.tabBar().sizeHint())) == self._laid_out_for:
+                return True
+            self._laid_out_for = needs
+        return super().event(event)
 
     def add_panel(self, spec: PanelSpec) -> None:
         self._specs.append(spec)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, Qt, QTimer, Signal
+from PySide6.QtCore import QCoreApplication, QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QKeyEvent
 from PySide6.QtWidgets import QMainWindow, QWidget
 
@@ -70,6 +70,7 @@ if TYPE_CHECKING:
     from aisim_gui.ui.editors.text_pane import TextPane
 
 _SAVED_MESSAGE_MS = 4000
+_LAYOUT_LEVELS = 10
 
 
 class MainWindow(QMainWindow):
@@ -100,6 +101,8 @@ class MainWindow(QMainWindow):
         return self.session.jobs.busy or self.canvas.flying or self.tabs.busy
 
     def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.UpdateRequest:
+            self._settle()
         is_key = event.type() == QEvent.Type.ShortcutOverride
         if is_key and isinstance(event, QKeyEvent) and focus_takes_key(self.focusWidget(), event):
             event.accept()
@@ -126,6 +129,13 @@ class MainWindow(QMainWindow):
             self.tour.leave()
             self.playback.stop()
             self.session.results.sweeps.stop()
+
+    def _settle(self) -> None:
+        """Deliver, before a frame is painted, the queued events that would each make Qt paint it again."""
+        for _ in range(_LAYOUT_LEVELS):  # each level of nested layouts posts a request to the next
+            QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.UpdateLater)
+        QCoreApplication.sendPostedEvents(self.canvas.scene(), QEvent.Type.MetaCall)
 
     def _build_models(self) -> None:
         session = self.session

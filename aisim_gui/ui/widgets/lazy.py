@@ -30,4 +30,6 @@ class Lazy(QWidget, Generic[WidgetT]):
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
+        if not self.rect().isEmpty():
+            self.widget.setGeometry(self.rect())  # or it would first be laid out at its default size
         self.widget.show()

@@ -67,7 +67,7 @@ class Palette(QScrollArea):
         if self._shown == (templates, self._theme):
             return
         self._shown, self.buttons = (templates, self._theme), {}
-        grid = QGridLayout(page := QWidget())
+        grid = QGridLayout(page := QWidget(self.viewport()))
         grid.setContentsMargins(6, 2, 4, 6)
         grid.setSpacing(0)
         if templates:

@@ -1,5 +1,7 @@
 """The Actual vs formula panel: which transactions were slower than their formula, and where each lost its time."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
@@ -10,8 +12,6 @@ from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.header import Header, phase_entries, side_by_side, small_button, with_header
 from aisim_gui.ui.panels.focus import Focus, focus_of
 from aisim_gui.ui.panels.formula.journey_plot import JourneyPlot
-from aisim_gui.ui.panels.formula.measured_view import MeasuredView
-from aisim_gui.ui.panels.formula.replay_view import ReplayView
 from aisim_gui.ui.panels.formula.scatter import ScatterPlot, SlowdownPlot, delay_entries
 from aisim_gui.ui.panels.formula.waterfall_plot import WaterfallPlot
 from aisim_gui.ui.panels.measured_text import name_beside
@@ -20,8 +20,14 @@ from aisim_gui.ui.panels.result_text import NO_RUN
 from aisim_gui.ui.widgets.basic import column
 from aisim_gui.ui.widgets.theme import Theme
 
+if TYPE_CHECKING:
+    from aisim_gui.ui.panels.formula.measured_view import MeasuredView
+    from aisim_gui.ui.panels.formula.replay_view import ReplayView
+
 
 class FormulaPanel(ResultPanel):
+    """The `measured` and `replay` views are built for the first run that needs them."""
+
     def __init__(self, selection: Selection, theme: Theme) -> None:
         super().__init__(selection, theme)
         self.scatter = ScatterPlot(selection, theme)
@@ -33,39 +39,59 @@ class FormulaPanel(ResultPanel):
         self.scatter_header, self.slowdown_header = Header(), Header()
         self.waterfall_header = Header(after=(self.every_hop, self.first_flit))
         self._in_waterfall: str | None = None
-        self.measured = MeasuredView(selection, theme, self._change_view)
+        self.measured: MeasuredView | None = None
+        self.replay: ReplayView | None = None
+        self._stack, self._plots = QVBoxLayout(self), QWidget()
+        self._stack.setContentsMargins(0, 0, 0, 0)
+        self._stack.setSpacing(0)
+        self._stack.addWidget(self._plots, 1)
         self._columns = with_header(self.scatter_header, self.scatter), with_header(self.slowdown_header, self.slowdown)
-        self.replay = ReplayView(selection, theme, self._change_view)
-        plots = self._plots = QWidget()
-        side_by_side(
-            plots,
-            *zip(self.measured.columns, (38, 32), strict=True),
+        self._row = side_by_side(
+            self._plots,
             *zip(self._columns, (26, 21), strict=True),
             (with_header(self.waterfall_header, column((self.waterfall, 1), (self.journey, 1))), 53),
         )
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.addWidget(self.measured.strip)
-        layout.addWidget(self.replay.strip)
-        layout.addWidget(plots, 1)
-        layout.addWidget(self.replay.body, 1)
-        self.replay.set_replay(None, theme)
-        self.measured.set_result(None, theme)
         self._show_nothing()
+
+    @property
+    def _shows_measured(self) -> bool:
+        return self.measured is not None and self.measured.showing
+
+    @property
+    def _shows_replay(self) -> bool:
+        return self.replay is not None and self.replay.showing
+
+    def _build_views_for(self, result: Result) -> None:
+        if result.measured and self.measured is None:
+            from aisim_gui.ui.panels.formula import measured_view
+
+            self.measured = measured_view.MeasuredView(self.selection, self.theme, self._change_view)
+            self._stack.insertWidget(0, self.measured.strip)
+            for position, share in enumerate((38, 32)):
+                self._row.insertWidget(position, self.measured.columns[position], share)
+        if result.replay and self.replay is None:
+            from aisim_gui.ui.panels.formula import replay_view
+
+            self.replay = replay_view.ReplayView(self.selection, self.theme, self._change_view)
+            self._stack.insertWidget(0, self.replay.strip)
+            self._stack.addWidget(self.replay.body, 1)
 
     def draw_result(self) -> None:
         result = self.result
         for plot in (self.scatter, self.slowdown, self.waterfall, self.journey):
             plot.set_theme(self.theme)
         self._in_waterfall = None
-        self.measured.set_result(result, self.theme)
-        self.replay.set_replay(result.replay if result else None, self.theme)
-        self._plots.setVisible(not self.replay.showing)
-        if self.replay.showing:
+        if result:
+            self._build_views_for(result)
+        if self.measured:
+            self.measured.set_result(result, self.theme)
+        if self.replay:
+            self.replay.set_replay(result.replay if result else None, self.theme)
+        self._plots.setVisible(not self._shows_replay)
+        if self._shows_replay:
             return
         for each in self._columns:
-            each.setVisible(not self.measured.showing)
+            each.setVisible(not self._shows_measured)
         if result is None or result.is_barrier.all():
             self._show_nothing()
             return
@@ -78,10 +104,10 @@ class FormulaPanel(ResultPanel):
 
     def draw_selection(self) -> None:
         result = self.result
-        if result is None or self.replay.showing:
+        if result is None or self._shows_replay:
             return
         focus = focus_of(result, self.selection)
-        if self.measured.showing:
+        if self.measured and self.measured.showing:
             self.measured.set_focus(focus)
         if result.is_barrier.all():
             return
@@ -116,7 +142,7 @@ class FormulaPanel(ResultPanel):
         if focus.transaction is not None:
             blocker = result.stand_in(focus.transaction)
             return blocker, _held_up(result, blocker, focus.transaction) or "hop by hop"
-        if result.measured and self.measured.showing and focus.through is None:
+        if result.measured and self._shows_measured and focus.through is None:
             end = int(result.measured.ends.transaction[furthest_off(result.measured.ends)])
             if not result.is_barrier[blocker := result.stand_in(end)]:
                 held_up = _held_up(result, blocker, end)

@@ -29,7 +29,7 @@ class TilePlot(Plot):
 
     def __init__(self, theme: Theme, select: Callable[[Iterable[str]], None]) -> None:
         super().__init__(theme, _Blank("bottom"), _Blank("left", width_px=6))
-        self.bottom.setHeight(4)
+        self.bottom.set_thickness(4)
         self.grid.setContentsMargins(0, 2, 0, 0)
         self._select = select
 

@@ -84,7 +84,7 @@ class ServedTimeline(TimeRowPlot):
 
     def follower(self, plot: SeriesPlot) -> SeriesPlot:
         """Line a plot up below this one, and keep it on the same span of time."""
-        plot.left.setWidth(self._max_label_px)
+        plot.left.set_thickness(self._max_label_px)
         plot.grid.setContentsMargins(0, 7, _RIGHT_MARGIN_PX, 0)
         plot.bottom.tick_px, plot.left.tick_px = self.bottom.tick_px, _SERIES_TICK_PX
         self._followers.append(plot)

@@ -33,7 +33,7 @@ class PinnedLanes(QWidget):
             return
         for _ in range(2 - len(self.plots)):
             self.plots.append(plot := LanePlot(self._selection, theme))
-            plot.bottom.setHeight(0)
+            plot.bottom.set_thickness(0)
             plot.bottom.hide()
             self._column.addWidget(plot)
         rows = [result.position_of[name] for name in pins if name in result.position_of]
