@@ -131,6 +131,7 @@ def _run(arguments: argparse.Namespace) -> int:
         notes += [f"aisim: using the {kernel_note()}"] if why_plain() else []
         design, topology, workload = read_inputs(arguments, notes, line)
         fabric = Fabric(topology)
+        gc.freeze()  # so that the collection below skips the inputs
         line.begin("Planning")
         # Loads are needed only to name the limiting resource, which the CSV and the list of links leave out.
         lists_links = arguments.links and not arguments.json

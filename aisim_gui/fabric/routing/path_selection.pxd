@@ -16,7 +16,7 @@ cdef class PathSelector:
     cdef Py_ssize_t _written
 
     @cython.locals(count=Py_ssize_t, position=Py_ssize_t)
-    cpdef tuple route(self, int src, int dst)
+    cpdef tuple route(self, int src, int dst, double enough_gbs)
     @cython.locals(pair=Py_ssize_t, before=Py_ssize_t)
     cpdef void write_widest(
         self, long long[::1] sources, long long[::1] targets, unsigned char[::1] backward, unsigned char[::1] is_local,
@@ -25,7 +25,7 @@ cdef class PathSelector:
     @cython.locals(paths=ShortestPaths)
     cpdef int write_spread(self, int src, int dst, object seed, int max_routes) except -1
     @cython.locals(paths=ShortestPaths, position=int, state=int, arc=int, chosen=int, widest_gbs=double, _=int)
-    cdef void _write_widest(self, int src, int dst) except *
+    cdef void _write_widest(self, int src, int dst, double enough_gbs) except *
     @cython.locals(head=int, onward_gbs=double, arc_gbs=double)
     cdef inline double _gbs_via(self, int arc, int dst) noexcept
     @cython.locals(paths=ShortestPaths, arcs=list, position=int, arc=int)

@@ -35,11 +35,11 @@ class PathSelector:
         places, self._written = np.array(self._places[: self._written]), 0
         return places
 
-    def route(self, src: int, dst: int) -> tuple[int, ...]:
-        """Return the places of the widest route, or an empty tuple if there is no route."""
+    def route(self, src: int, dst: int, enough_gbs: float) -> tuple[int, ...]:
+        """Return the places of the widest route, or an empty tuple. Routes that reach `enough_gbs` are equally wide."""
         self._written = 0
         if self._paths.find(src, dst, self._paths.prefers_backward(src, dst)):
-            self._write_widest(src, dst)
+            self._write_widest(src, dst, enough_gbs)
         count, self._written = self._written, 0
         return tuple([self._places[position] for position in range(count)])
 
@@ -50,7 +50,7 @@ class PathSelector:
             if is_local[pair]:
                 self._begin_route(sources[pair], 0)
             elif self._paths.find(sources[pair], targets[pair], backward[pair]):
-                self._write_widest(sources[pair], targets[pair])
+                self._write_widest(sources[pair], targets[pair], _UNLIMITED)
             lengths[pair] = self._written - before
 
     def write_spread(self, src: int, dst: int, seed: int, max_routes: int) -> int:
@@ -65,7 +65,7 @@ class PathSelector:
             self._write_numbered(src, dst, number)
         return taken
 
-    def _write_widest(self, src: int, dst: int) -> None:
+    def _write_widest(self, src: int, dst: int, enough_gbs: float) -> None:
         paths = self._paths
         self._begin_route(src, paths.hop_count)
         if paths.arc_count == paths.hop_count:  # there is only one cheapest route
@@ -80,7 +80,7 @@ class PathSelector:
             state = self._push_step(arc)
             self._onward_gbs[state] = max(self._onward_gbs[state], self._gbs_via(arc, dst))
         state = src * self._levels
-        widest_gbs = min(self._place_gbs[src], self._onward_gbs[state])
+        widest_gbs = min(self._place_gbs[src], self._onward_gbs[state], enough_gbs)
         for _ in range(paths.hop_count):
             arc, chosen = self._first_step[state], len(self._place)
             while arc >= 0:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,10 +12,14 @@ from numpy.typing import NDArray
 
 from aisim_gui.fabric.graph import Fabric, ticks
 from aisim_gui.fabric.routing.arcs import Arcs
+from aisim_gui.fabric.routing.forced_hops import ForcedHops, Places
 from aisim_gui.fabric.routing.path_selection import PathSelector
+from aisim_gui.fabric.routing.route_ends import RouteEnds
 from aisim_gui.fabric.routing.route_table import Routes
 from aisim_gui.fabric.routing.unreachable import UnreachableExplainer
-from aisim_gui.spec.core.columns import Flags, Ints
+from aisim_gui.spec.core.columns import Flags, Ints, rows_of
+
+Progress = Callable[[float], None]
 
 MAX_SPRAYED_ROUTES = 16
 _NODES_BETWEEN_REPORTS = 1_000_000  # pairs × nodes, because each pair may need a search of every node
@@ -54,6 +58,7 @@ class Router:
         self._network = network
         self._on_network: dict[str, Router] = {}
         self._routes: dict[tuple[int, int], Route | None] = {}
+        self._found_one_by_one: dict[tuple[int, ...], Places] = {}
         self._explainer = UnreachableExplainer(fabric, network)
 
     def on(self, network: str | None) -> "Router":
@@ -73,10 +78,9 @@ class Router:
         """Return the same as `route`, or None if there is no route. This skips the work of explaining why."""
         if (src, dst) not in self._routes:
             self._check_nodes(min(src, dst), max(src, dst))
-            is_local = src == dst and not self.fabric.nodes[src].spec.loopback
-            places = (src,) if is_local else self._selector.route(src, dst)
+            places = self._widest(src, dst)
             if self._arcs.levels > 1 and (not places or len(set(places[:-1])) < len(places) - 1):
-                places = self._detours.route(src, dst)
+                places = self._detours.route(src, dst, math.inf)
             self._routes[src, dst] = self.along(places) if places else None
         return self._routes[src, dst]
 
@@ -90,9 +94,7 @@ class Router:
                     self._routes[src, target] = self.along(places[offsets[number] : offsets[number + 1]])
         return [self.route(src, target) for target in targets]
 
-    def route_table(
-        self, sources: Ints, targets: Ints, progress: Callable[[float], None] | None = None
-    ) -> tuple[Routes, Ints]:
+    def route_table(self, sources: Ints, targets: Ints, progress: Progress | None = None) -> tuple[Routes, Ints]:
         """Route many pairs as `route` does.
 
         Return the distinct routes, and for each pair the number of its route, or -1 if it has none.
@@ -103,23 +105,11 @@ class Router:
         pairs, pair_of = np.unique(sources.astype(np.int64) * len(self.fabric.nodes) + targets, return_inverse=True)
         sources, targets = np.divmod(pairs, len(self.fabric.nodes))
         order, backward = self._order_by_search(sources, targets)
-        sources, targets, lengths = sources[order], targets[order], np.empty(len(pairs), dtype=np.int64)
-        is_local = sources == targets
-        is_local[is_local] = [not self.fabric.nodes[node].spec.loopback for node in sources[is_local].tolist()]
-        backward, batch = backward[order], _NODES_BETWEEN_REPORTS // len(self.fabric.nodes) + 1
-        try:
-            for part in (slice(first, first + batch) for first in range(0, len(pairs), batch)):
-                self._selector.write_widest(
-                    sources[part].data,
-                    targets[part].data,
-                    _bytes(backward[part]),
-                    _bytes(is_local[part]),
-                    lengths[part].data,
-                )
-                if progress and part.stop < len(pairs):
-                    progress(part.stop / len(pairs))
-        finally:  # otherwise a cancelled call would leave its routes for the next caller
-            places = self._selector.take()
+        sources, targets, backward = sources[order], targets[order], backward[order]
+        if self._ends.beat_searches(np.where(backward, targets, sources)):
+            lengths, places = self._one_by_one(sources, targets, progress)
+        else:
+            lengths, places = self._in_bulk(sources, targets, backward, progress)
         if self._arcs.levels > 1:
             places = self._with_detours(sources, targets, backward, lengths, places)
         numbers = np.empty(len(pairs), dtype=np.int64)
@@ -131,9 +121,14 @@ class Router:
         if self.fabric.topology.routing not in ("hashed", "sprayed") or src == dst:
             return [self.route(src, dst)]
         self._check_nodes(min(src, dst), max(src, dst))
-        if not (count := self._write_spread(src, dst, flow)):
+        start, end = self._ends.of(src, dst, widest_only=False)
+        if start[-1] == end[0]:
+            return [self.along(start + end[1:])]
+        max_routes = MAX_SPRAYED_ROUTES if self.fabric.topology.routing == "sprayed" else 1
+        if not (count := self._selector.write_spread(start[-1], end[0], self._seed(src, dst, flow), max_routes)):
             raise NoRouteError(self._explainer.why_unreachable(src, dst))
-        return [self.along(places) for places in self._selector.take().reshape(count, -1).tolist()]
+        middles = self._selector.take().reshape(count, -1).tolist()
+        return [self.along((*start[:-1], *middle, *end[1:])) for middle in middles]
 
     def fewest_hops(self, src: int, dst: int, max_routes: int) -> list[list[int]]:
         """Return the places of the routes with the fewest hops, or of an evenly spaced sample of them."""
@@ -167,6 +162,14 @@ class Router:
         route = self.route_or_none(src, dst)
         return ticks(route.formula_ns(0)) if route else math.inf
 
+    @property
+    def forced_hops(self) -> ForcedHops:
+        return self._ends.forced_hops
+
+    @cached_property
+    def _ends(self) -> RouteEnds:
+        return RouteEnds(self.fabric, self._arcs, self._network is None)
+
     @cached_property
     def _integers(self) -> NDArray[np.object_]:
         return np.arange(len(self.fabric.names)).astype(object)
@@ -192,6 +195,50 @@ class Router:
         It serves the pairs that dimension order cannot join without passing a node twice, as beside a failed link.
         """
         return PathSelector(Arcs(self.fabric, self._network, any_order=True))
+
+    def _widest(self, src: int, dst: int) -> Places:
+        """Return the places of the pair's route, or an empty tuple. A detour is left to the caller."""
+        if src == dst and not self.fabric.nodes[src].spec.loopback:
+            return (src,)
+        start, end = self._ends.of(src, dst)
+        if start[-1] == end[0] and src != dst:
+            return start + end[1:]
+        enough_gbs = min(map(self.fabric.bw_gbs.__getitem__, start + end))
+        middle: Places = self._selector.route(start[-1], end[0], enough_gbs)
+        return start[:-1] + middle + end[1:] if middle else ()
+
+    def _one_by_one(self, sources: Ints, targets: Ints, progress: Progress | None) -> tuple[Ints, Ints]:
+        """Return the length of each pair's route, and the places of all of them."""
+        pairs, known = list(rows_of(sources, targets)), self._found_one_by_one
+        for part in self._parts(len(pairs), progress):
+            known |= {pair: self._widest(*pair) for pair in pairs[part] if pair not in known}
+        routes = Routes.of([known[pair] for pair in pairs])
+        return np.diff(routes.offsets), routes.places
+
+    def _in_bulk(self, sources: Ints, targets: Ints, backward: Flags, progress: Progress | None) -> tuple[Ints, Ints]:
+        """Return the same as `_one_by_one`, without leaving compiled code for each pair."""
+        lengths, is_local = np.empty(len(sources), dtype=np.int64), sources == targets
+        is_local[is_local] = [not self.fabric.nodes[node].spec.loopback for node in sources[is_local].tolist()]
+        try:
+            for part in self._parts(len(sources), progress):
+                self._selector.write_widest(
+                    sources[part].data,
+                    targets[part].data,
+                    _bytes(backward[part]),
+                    _bytes(is_local[part]),
+                    lengths[part].data,
+                )
+        finally:  # otherwise a cancelled call would leave its routes for the next caller
+            places = self._selector.take()
+        return lengths, places
+
+    def _parts(self, pair_count: int, progress: Progress | None) -> Iterator[slice]:
+        """Yield the pairs in batches, and report the progress between them."""
+        batch = _NODES_BETWEEN_REPORTS // len(self.fabric.nodes) + 1
+        for first in range(0, pair_count, batch):
+            if progress and first:
+                progress(first / pair_count)
+            yield slice(first, first + batch)
 
     def _with_detours(self, sources: Ints, targets: Ints, backward: Flags, lengths: Ints, places: Ints) -> Ints:
         """Return `places` with a detour for each pair that needs one, and update `lengths`."""
@@ -224,13 +271,11 @@ class Router:
         turned = np.bincount(backward)[backward] > 2 * np.bincount(onward)[onward]
         return np.argsort(np.where(turned, ~backward, onward), kind="stable"), turned
 
-    def _write_spread(self, src: int, dst: int, flow: str) -> int:
+    def _seed(self, src: int, dst: int, flow: str) -> int:
         import hashlib
 
         key = f"{flow} {self.fabric.nodes[src].id} {self.fabric.nodes[dst].id}"
-        seed = int.from_bytes(hashlib.sha256(key.encode(errors="replace")).digest())
-        max_routes = MAX_SPRAYED_ROUTES if self.fabric.topology.routing == "sprayed" else 1
-        return self._selector.write_spread(src, dst, seed, max_routes)
+        return int.from_bytes(hashlib.sha256(key.encode(errors="replace")).digest())
 
     def along(self, places: Sequence[int]) -> Route:
         """Return the route over these places, with its times and bandwidth."""

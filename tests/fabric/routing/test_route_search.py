@@ -10,7 +10,7 @@ import pytest
 from building import topology
 
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.fabric.routing import shortest_paths
+from aisim_gui.fabric.routing import route_ends, shortest_paths
 from aisim_gui.fabric.routing.router import NoRouteError, Router
 
 
@@ -127,12 +127,22 @@ def check_spread(seed, routing):
         assert len(found) == min(len(routes), 16), seed
 
 
+@pytest.fixture(params=[False, True], ids=["searched", "forced-hops"])
+def either_way(request, monkeypatch):
+    """Route as on a small chip, and as on a large cluster."""
+    if request.param:
+        monkeypatch.setattr(route_ends, "_SEARCHES_BEFORE_FORCED_HOPS", 0)
+        monkeypatch.setattr(route_ends, "_ARCS_PER_PAIR", 0)
+
+
+@pytest.mark.usefixtures("either_way")
 @pytest.mark.parametrize("routing", ["shortest", "dimension_order"])
 def test_every_pair_takes_the_best_of_all_its_routes(routing):
     for seed in range(60):
         check_routes(seed, routing)
 
 
+@pytest.mark.usefixtures("either_way")
 @pytest.mark.parametrize("routing", ["hashed", "sprayed"])
 def test_payloads_spread_over_all_the_cheapest_routes(routing):
     for seed in range(30):

@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from aisim_gui.fabric.graph import Fabric
+from aisim_gui.fabric.routing.forced_hops import joined
 from aisim_gui.spec.core.columns import Flags, Ints
 
 # A link's sort key packs four numbers, of this many bits each.
@@ -107,17 +108,6 @@ def _sorted_links(fabric: Fabric, ranks: Ints) -> tuple[Ints, Ints, Ints]:
     keys = keys.reshape(2, -1).min(axis=0) << _BITS | slowness
     order = np.argsort(keys, kind="stable")[: np.count_nonzero(keys < _UNREACHED)]
     return starts[order], ends[order], keys[order]
-
-
-def joined(group: Ints, starts: Ints, ends: Ints) -> Ints:
-    """Return each node's group once these links are added. A group is named after its lowest node."""
-    group = group.copy()
-    while (apart := group[starts] != group[ends]).any():
-        starts, ends = starts[apart], ends[apart]
-        np.minimum.at(group, np.maximum(group[starts], group[ends]), np.minimum(group[starts], group[ends]))
-        while ((further := group[group]) != group).any():
-            group = further
-    return group
 
 
 def _group_sizes(groups: Ints) -> Ints:

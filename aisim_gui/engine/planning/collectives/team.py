@@ -115,7 +115,7 @@ class Team:
         for seat in (0, -1):
             nodes = np.repeat([self.nodes[ranks[seat]] for ranks in groups], counts)
             for ends in ((nodes, switches), (switches, nodes)):
-                routes, numbers = self.routing.route_table(*ends)
+                routes, numbers = self.routing.router.route_table(*ends)
                 hops = np.maximum(hops, np.append(np.diff(routes.offsets), np.inf)[numbers])
         return [
             each[(far == far.min(initial=np.inf)) & np.isfinite(far)].tolist()

@@ -10,8 +10,8 @@ import numpy as np
 
 from aisim_gui.engine.planning.collectives.balancing import have_many_overlaps, least_busy
 from aisim_gui.engine.planning.collectives.connections import Connections
-from aisim_gui.engine.planning.collectives.forced_hops import ForcedHops, Places
 from aisim_gui.engine.planning.collectives.wiring import Wiring
+from aisim_gui.fabric.routing.forced_hops import Places
 from aisim_gui.fabric.routing.route_table import Routes
 from aisim_gui.fabric.routing.router import NoRouteError, Route
 from aisim_gui.spec.core.columns import Floats, Ints, rows_of
@@ -31,10 +31,9 @@ class TeamRouter:
         self._members = frozenset(nodes)
         self._relay_paths: dict[int, dict[int, list[int]]] = {}
         self._relayed: dict[tuple[int, int], Route | None] = {}
-        self._whole: dict[tuple[int, ...], Places] = {}
         self._multipaths: dict[tuple[int, int, int], list[Places]] = {}
         is_ordered = self.fabric.topology.routing in ("dimension_order", "adaptive")
-        self._forced = wiring.forced_hops if len(nodes) >= _MIN_RANKS_FOR_FORCED_HOPS and not is_ordered else None
+        self._forced = self.router.forced_hops if len(nodes) >= _MIN_RANKS_FOR_FORCED_HOPS and not is_ordered else None
 
     def connect(self, sources: Ints, targets: Ints, channels: Ints | None = None) -> tuple[Connections, Ints]:
         """Return the distinct connections for these pairs of nodes, and each pair's connection number.
@@ -65,17 +64,6 @@ class TeamRouter:
         routes = Routes.of([places for each in spread for places in each])
         return Connections(self.wiring, routes, np.cumsum([0, *map(len, spread)])), connections
 
-    def route_table(self, sources: Ints, targets: Ints) -> tuple[Routes, Ints]:
-        """Do the same as `Router.route_table`, in a time that grows only linearly with a large cluster."""
-        if self._forced is None:
-            return self.router.route_table(sources, targets)
-        pairs, pair_of = np.unique(sources * len(self.fabric.nodes) + targets, return_inverse=True)
-        keys = list(rows_of(*np.divmod(pairs, len(self.fabric.nodes))))
-        self._whole |= {key: self._forced_route(self._forced, *key) for key in keys if key not in self._whole}
-        found = [self._whole[key] for key in keys]
-        is_found = np.array(list(map(bool, found)), dtype=np.bool_)
-        return Routes.of(list(filter(None, found))), np.where(is_found, np.cumsum(is_found) - 1, -1)[pair_of]
-
     @cached_property
     def spray_width(self) -> int:
         """Return how many routes a transfer is sprayed over, between the first and last ranks (likely the furthest)."""
@@ -102,13 +90,6 @@ class TeamRouter:
         table = Routes.of([places for parallel in wider for places in parallel])
         return Connections(self.wiring, table, np.cumsum([0, *map(len, wider)]), by_width=True)
 
-    def _forced_route(self, forced: ForcedHops, src: int, dst: int) -> Places:
-        start, end = forced.ends(src, dst) or ((src,), (dst,))
-        if start[-1] == end[0]:
-            return start + end[1:]
-        middle = self.router.route_or_none(start[-1], end[0])
-        return start[:-1] + middle.places + end[1:] if middle else ()
-
     def _has_choice(self, src: int, dst: int) -> bool:
         if self._relayed.get((src, dst)):  # multipath routing would skip the ranks that relay it
             return False
@@ -132,7 +113,7 @@ class TeamRouter:
 
     def _plain_routes(self, sources: Ints, targets: Ints) -> tuple[Routes, Ints]:
         """Return one route for each pair. Other ranks relay a transfer if it has no route, or only a narrower one."""
-        routes, numbers = self.route_table(sources, targets)
+        routes, numbers = self.router.route_table(sources, targets)
         may_relay = np.flatnonzero((numbers < 0) | self._may_relay)
         if not len(may_relay):
             return routes, numbers

@@ -4,7 +4,6 @@ from functools import cached_property
 
 import numpy as np
 
-from aisim_gui.engine.planning.collectives.forced_hops import ForcedHops
 from aisim_gui.engine.planning.collectives.levels import Levels, find_levels
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
@@ -62,10 +61,6 @@ class Wiring:
             min(self.links[nics[0]].values(), default=0),
         )
         return int(np.count_nonzero(domains == domains[0])), widest_gbs, nic_gbs
-
-    @cached_property
-    def forced_hops(self) -> ForcedHops:
-        return ForcedHops(self.fabric)
 
     def levels_around(self, nodes: Ints) -> Levels:
         return self._accelerator_levels if self.is_accelerator[nodes].all() else find_levels(self.fabric, nodes)

@@ -3,7 +3,6 @@
 import json
 import random
 
-import numpy as np
 import pytest
 import yaml
 from building import run, topology
@@ -12,7 +11,6 @@ from pytest import approx
 from aisim_gui.cli import main
 from aisim_gui.design.loading import identify
 from aisim_gui.engine.planning.collectives.team import Team, wiring_of
-from aisim_gui.engine.planning.collectives.team_router import TeamRouter
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.spec.topology.overrides import with_overrides
@@ -147,21 +145,6 @@ def test_levels_are_found_at_any_depth_and_one_slow_link_makes_none(graphs):
     assert team_of(identify("gb200").topology(144)).whole.shape == (2, 18, 4)
     slowed = with_overrides(topology(graphs.servers(4, 4, 4)), ["s0.g1->s0.sw:bw_gbs=50"])
     assert team_of(slowed).whole.shape == (3, 4)
-
-
-@pytest.mark.parametrize(
-    ("name", "gpus", "change"),
-    [("h100_sxm", 24, "nics_per_node=4"), ("h100_sxm", 24, "nodes_per_leaf=2"), ("gb200", 80, "p2p_latency=0")],
-)
-def test_forced_hops_give_the_routers_own_routes(monkeypatch, name, gpus, change):
-    monkeypatch.setattr("aisim_gui.engine.planning.collectives.team_router._MIN_RANKS_FOR_FORCED_HOPS", 0)
-    wiring = wiring_of(Router(Fabric(identify(name).topology(gpus, [f"node:{change}"]))))
-    ends = [*wiring.accelerators[::3], *wiring.reducers[:3].tolist()]
-    pairs = np.array([(src, dst) for src in ends for dst in ends if src != dst]).T
-    (ours, numbers), (plain, plain_numbers) = (
-        router.route_table(*pairs) for router in (TeamRouter(wiring, wiring.accelerators), wiring.router)
-    )
-    assert [ours[each].tolist() for each in numbers] == [plain[each].tolist() for each in plain_numbers]
 
 
 def test_auto_pipelines_a_ring_too_long_to_step_through(graphs):
