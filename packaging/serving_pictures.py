@@ -19,6 +19,7 @@ def follow_page(window: MainWindow) -> None:
         save_picture(widget, Path(name))
 
     settle(window)
+    window.serving.change(max_ttft_ms=1000.0, max_tpot_ms=30.0)
     window.tabs.show_panel("serve")
     save(window.tabs.pages["serve"], "serve.png")
     window.served_links.open_slowest()

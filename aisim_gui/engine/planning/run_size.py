@@ -14,7 +14,8 @@ from aisim_gui.spec.workload.demand import Demand
 MAX_ROUTE_HOPS = 200_000_000  # on the distinct routes of plain transfers
 MAX_BRANCHES = 4_000_000  # of distinct multicasts; each uses about 2 kB
 MAX_STEPS = 20_000_000  # each step uses a few hundred bytes until the run ends
-_SAMPLES, _FORECASTS = 32, 100
+_SAMPLES = 32
+_FORECASTS = 500  # on the way to MAX_STEPS
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
