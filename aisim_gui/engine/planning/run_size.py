@@ -47,21 +47,29 @@ class StepLimit:
             self._count_rest()
 
     def _count_rest(self) -> None:
-        """Plan equal requests only once, and only a sample of a generator's."""
-        from aisim_gui.spec.workload.requests import Scheduled
-
-        demand, steps, timing = self._demand, float(self._steps), {*Scheduled.model_fields, "compute_ns"}
+        """Plan requests of the same shape only once, and only a sample of a generator's."""
+        demand, steps = self._demand, float(self._steps)
         counts: dict[str, int] = {}
         for _, of_entry in groupby(self._rows[self._done :], demand.entry.__getitem__):
             rows = np.fromiter(of_entry, np.int64)
             counted = _sample(rows) if len(rows) > _SAMPLES and not demand.replayed else rows
             for row in counted.tolist():
                 with suppress(InputError):  # the planner reports it, with any others
-                    if (key := repr(demand.request(row)[0].model_dump(exclude=timing))) not in counts:
+                    if (key := _shape_of(demand, row)) not in counts:
                         counts[key] = self._count_steps(row)
                     steps += counts[key] * len(rows) / len(counted)
                 if steps > MAX_STEPS:
                     raise _too_many_steps(demand, row)
+
+
+def _shape_of(demand: Demand, row: int) -> str:
+    """Describe a request without the keys that leave its number of steps alone."""
+    from aisim_gui.spec.workload.requests import Collective, Scheduled
+
+    request, ignored = demand.request(row)[0], {*Scheduled.model_fields, "compute_ns"}
+    if isinstance(request, Collective) and request.algorithm != "auto":
+        ignored.add("nbytes")
+    return repr(request.model_dump(exclude=ignored))
 
 
 def _sample(values: Ints) -> Ints:

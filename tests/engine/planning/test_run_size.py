@@ -37,11 +37,17 @@ def launches(count):
 
 
 @pytest.mark.parametrize(
-    "work", [launches(300), "transactions:\n- {generate: burst, type: memory_write, dst: mem0, nbytes: 8, count: 900}"]
+    "work",
+    [
+        launches(300),
+        "transactions:\n- {generate: burst, type: memory_write, dst: mem0, nbytes: 8, count: 900}",
+        "transactions:\n" + "".join(f"- {{type: alltoall, algorithm: direct, nbytes: {n} kB}}\n" for n in range(1, 99)),
+    ],
+    ids=["launches", "generator", "sizes of a collective"],
 )
 def test_too_many_steps_are_refused_after_planning_a_few(monkeypatch, work):
     chip, plan, planned = STAR.replace("kind: router", "kind: pcie_ep"), Planner.plan, []
-    monkeypatch.setattr(run_size, "MAX_STEPS", 1000)  # a launch makes at least 4 steps, and a host's write at least 2
+    monkeypatch.setattr(run_size, "MAX_STEPS", 1000)  # each request makes at least 4, 2 or 12
     monkeypatch.setattr(Planner, "plan", lambda *arguments: planned.append(1) or plan(*arguments))
     assert_problems(problems(run, chip, work), "work.yaml … past 1,000 transfers")
     assert len(planned) < 10
