@@ -1,8 +1,8 @@
 """Regenerates licence_texts/, the texts that wheels leave out: collect_licences.py DEBIAN CONDA RUST.
 
-DEBIAN holds Debian's qt6-{base,svg}-doc-html, python3.{11,13}-doc and librust-wayland-sys-dev, unpacked. CONDA is a
-cache with conda-forge's icu 73, qt6-main, wgpu-native and pydantic-core. RUST is a toolchain's share/doc/rust. Take the
-versions that are nearest to those in constraints.txt.
+DEBIAN holds Debian's qt6-{base,svg,wayland}-doc-html, python3.{11,13}-doc and librust-wayland-sys-dev, unpacked. CONDA
+is a cache with conda-forge's icu 73, qt6-main, wgpu-native and pydantic-core. RUST is a toolchain's share/doc/rust.
+Take the versions that are nearest to those in constraints.txt.
 """
 
 import html
@@ -17,7 +17,7 @@ import yaml
 
 TEXTS = Path(__file__).with_name("licence_texts")
 _PREFORMATTED = re.compile(r"(?s)<pre>.*?</pre>")
-_NOT_BUNDLED = re.compile(r"(?i)^(qt)?(test|network|waylandcompositor)|android|cmake|kwin")
+_NOT_BUNDLED = re.compile(r"(?i)^(qt)?network|android|cmake|kwin")
 
 
 def read(path: Path) -> str:
