@@ -22,20 +22,34 @@ check_commands() {
   cp "$name rendu é.png" "$root/dist/wine-$name-render.png"
 }
 
-await_window() { timeout 120 sh -c 'until xdotool search --onlyvisible --name "$0"; do sleep 0.2; done' "$1" | tail -1; }
+# Prints the id of the window whose title matches $1, once it has settled. That takes longer on a busy machine, so this
+# waits $2 seconds plus as long as the window took to appear.
+await_window() {
+  local began=$SECONDS
+  until xdotool search --onlyvisible --name "$1" &>/dev/null; do
+    if ((SECONDS - began > 600)) || ! kill -0 $app; then
+      import -window root "$root/dist/wine-$name-failed.png"
+      echo "No window has the title $1. See dist/wine-$name-failed.png." >&2
+      return 1
+    fi
+    sleep 0.5
+  done
+  sleep $(($2 + SECONDS - began))
+  xdotool search --onlyvisible --name "$1" | tail -1
+}
 
 # The arguments are the title to wait for, and the files to open.
 open_window() {
   "${windowed[@]}" "${@:2}" </dev/null &>/dev/null &
   app=$!
-  window=$(await_window "$1")
-  xdotool sleep 10 windowfocus "$window" sleep 1
+  window=$(await_window "$1" 5)
+  xdotool windowfocus "$window" sleep 1
 }
 
 close_window() {
   import -window root "$root/dist/wine-$name-$1.png"
   xdotool windowfocus "$window" sleep 1 key ctrl+q
-  timeout 60 tail --pid $app -f /dev/null
+  timeout 300 tail --pid $app -f /dev/null
   wait $app
 }
 
@@ -43,10 +57,11 @@ check_window() {
   local study="$name, première étude.aisim"
   open_window 'five_node.*aisim' five_node five_node_tour
   xdotool key ctrl+shift+s
-  xdotool windowfocus "$(await_window 'Save study')" sleep 2 key Home shift+End Delete
+  dialog=$(await_window 'Save study' 2)
+  xdotool windowfocus "$dialog" sleep 1 key Home shift+End Delete
   xdotool type --delay 100 "C:\\Études de Zoë\\$study"
   xdotool key Return
-  await_window 'premi.*aisim' >/dev/null
+  await_window 'premi.*aisim' 1 >/dev/null
   close_window saved
   "$@" check "$study" | expect 'ok, a study with 1 kept run'
   open_window 'premi.*aisim' "C:\\Études de Zoë\\$study"
@@ -63,6 +78,9 @@ for name in ${1:-zip wheel}; do
       echo "The zip holds a stand-in of the rig." >&2
       exit 1
     fi
+    for text in 'ICU License' HarfBuzz 'Code that Qt embeds' ' naga ' 'GNU LESSER'; do
+      grep -q "$text" aisim/LICENCES.txt || { echo "LICENCES.txt lacks $text" >&2; exit 1; }
+    done
     console=(windows aisim/aisim.exe)
     windowed=(wine aisim/aisim-window.exe)
   fi
