@@ -47,6 +47,7 @@ def apply_theme(application: QApplication, theme: Theme) -> None:
         palette.setColor(QPalette.ColorGroup.Disabled, each, blended(theme.muted, theme.panel, 0.6))
     application.setPalette(palette)
     application.setStyleSheet(sheet)
+    application.setFont(ui_font())  # again, since a new sheet gives menus and lists the desktop's own fonts
 
 
 def _style_sheet(t: Theme) -> str:
