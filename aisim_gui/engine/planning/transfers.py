@@ -1,5 +1,6 @@
 """Plans the transactions that move one payload: writes, reads and host accesses."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -34,15 +35,19 @@ def spread(fabric: Fabric, send: Send, routes: list[Route], packet_bytes: int | 
     routes = routes[: max(send.nbytes, 1)]
     if len(routes) == 1:
         return with_limits(fabric, send if send.route is routes[0] else replace(send, route=routes[0]), packet_bytes)
-    share, spare = divmod(send.nbytes, len(routes))
     parts = []
-    for number, route in enumerate(routes):
-        nbytes = share + (number < spare)
+    for route, nbytes in equal_shares(routes, send.nbytes):
         wire_bytes = send.wire_bytes and send.wire_bytes * nbytes / send.nbytes
         parts.append(
             with_limits(fabric, replace(send, route=route, nbytes=nbytes, wire_bytes=wire_bytes), packet_bytes)
         )
     return Parallel(tuple(parts))
+
+
+def equal_shares(routes: Sequence[Route], nbytes: int) -> list[tuple[Route, int]]:
+    """Deal the bytes to the routes. The first routes take the odd bytes, and a route with none is left out."""
+    share, spare = divmod(nbytes, len(routes))
+    return [(route, share + (number < spare)) for number, route in enumerate(routes[:nbytes])]
 
 
 def write(router: Router, src: int, dst: int, nbytes: int, role: str, options: TransferOptions) -> PlannedTransaction:

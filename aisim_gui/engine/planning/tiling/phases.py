@@ -10,7 +10,7 @@ import numpy as np
 
 from aisim_gui.engine.planning.steps import Compute, OnChannel, OnPe, Parallel, Send, Series, Step
 from aisim_gui.engine.planning.tiling.traffic import Phase, Traffic
-from aisim_gui.engine.planning.transfers import in_window, with_losses
+from aisim_gui.engine.planning.transfers import equal_shares, in_window, with_losses
 from aisim_gui.fabric.routing.router import Router
 
 # Streams end this share of a phase early, so that a tie does not hide the computation from the critical path.
@@ -88,10 +88,9 @@ class _PhaseBuilder:
     def _sends(self, stream: int, role: str, *own: int) -> Iterator[Send]:
         """Yield a stream's transfer on each of its routes. In the main phase, fetching ahead hides their head times."""
         routes, nbytes = self._machine.streams.routes[stream], int(self._phase.stream_bytes[stream])
-        share_bytes, spare = divmod(nbytes, len(routes))
-        for number, route in enumerate(routes[:nbytes]):
+        for route, share_bytes in equal_shares(routes, nbytes):
             head_ns, pace = 0.0 if self._is_main else None, self._pace(*route.places, *own)
-            yield Send(route, share_bytes + (number < spare), role, head_ns=head_ns, pace=pace)
+            yield Send(route, share_bytes, role, head_ns=head_ns, pace=pace)
 
     def _pace(self, *own: int) -> tuple[int, float] | None:
         """Charge a stream's pace to a limit among its own places, or else to each of the phase's limits in turn."""

@@ -13,7 +13,7 @@ from aisim_gui.engine.planning.steps import OnPe, PlannedTransaction, Series, St
 from aisim_gui.engine.planning.tiling.levels import details_of, levels_of, limit_of, memory_bytes
 from aisim_gui.engine.planning.tiling.phases import kernel_step
 from aisim_gui.engine.planning.tiling.search import quickest
-from aisim_gui.engine.planning.tiling.supply import MAX_STREAMS, Streams, Supply
+from aisim_gui.engine.planning.tiling.supply import MAX_STREAMS, Streams, Supply, TooManyStreamsError
 from aisim_gui.engine.planning.tiling.tiles import Tiles, scores_per_flop, tilings
 from aisim_gui.engine.planning.tiling.traffic import Machine, Traffic
 from aisim_gui.fabric.routing.router import Router
@@ -121,7 +121,7 @@ class TilePlanner:
         homes = pes.homes(memory, names, written, key) if memory else [pes.main_memory(names, launch)] * len(names)
         try:
             return Supply(self._router, pes, names, homes, mapping.caches is not False, streams)
-        except OverflowError:
+        except TooManyStreamsError:
             cause = f"{len(names):,} PEs and {len(homes[0]):,} memories need more than {MAX_STREAMS:,} streams"
             remedy = "give the mapping fewer pes, or write memory: hbm for each PE's nearest"
             raise written.error(key, f"{cause}, which is the limit; {remedy}") from None

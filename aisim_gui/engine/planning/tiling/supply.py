@@ -15,6 +15,10 @@ MAX_STREAMS = 20_000
 FLOW = "kernel"  # what multipath routing hashes, with the two ends
 
 
+class TooManyStreamsError(ValueError):
+    """The supplies of a kernel need more than `MAX_STREAMS` streams."""
+
+
 @dataclass
 class Fill:
     """One cache's copy of one memory's `share` of an operand. It fetches from fill `parent`, or from the memory at -1.
@@ -119,7 +123,7 @@ class Supply:
             lanes = [(memory, side) for memory in memories for side in slices or [memory]]
             feeds += ((pe, *self._feed(pe, dma, lane, 1 / len(lanes)), 1 / len(lanes)) for lane in lanes)
             if len(streams.hops) > MAX_STREAMS:
-                raise OverflowError
+                raise TooManyStreamsError
         columns = np.array(feeds).T
         self.feed_pe, self.feed_hop, self.feed_fill = columns[:3].astype(np.int64)
         self.feed_share: Floats = columns[3]
