@@ -277,6 +277,11 @@ def test_pes_and_stacks_that_a_failure_cuts_off_are_left_out():
     assert_problems(problems(run, chip("*.hbm:failed=true"), [gemm()]), "every node of the main memory has failed")
 
 
+def test_too_many_streams_are_refused(monkeypatch):
+    monkeypatch.setattr("aisim_gui.engine.planning.tiling.supply.MAX_STREAMS", 3)
+    assert_problems(problems(run, chip(), [gemm()]), "4 PEs and 2 memories need more than … give the mapping fewer pes")
+
+
 def test_an_interleaved_cache_is_not_the_main_memory():
     text = CHIP + "memories: {cache: {among: '*.l2', stripe_bytes: 128}}"
     assert tiled(gemm(), text=text)[2]["HBM"] == 6 * PANEL + 4 * TILE
