@@ -42,14 +42,15 @@ class StepLimit:
         if self._has_counted or steps - self._steps < MAX_STEPS / _FORECASTS:
             return
         forecast = steps + (steps - self._steps) / (done - self._done) * (len(self._rows) - done)
+        latest = {self._rows[done - 1]: steps - self._steps} if done - self._done == 1 else {}
         self._done, self._steps, self._has_counted = done, steps, forecast > MAX_STEPS
         if self._has_counted:
-            self._count_rest()
+            self._count_rest(latest)
 
-    def _count_rest(self) -> None:
-        """Plan requests of the same shape only once, and only a sample of a generator's."""
+    def _count_rest(self, known: dict[int, int]) -> None:
+        """Plan requests of the same shape only once, and only a sample of a generator's. `known` has rows' steps."""
         demand, steps = self._demand, float(self._steps)
-        counts: dict[str, int] = {}
+        counts = {_shape_of(demand, row): count for row, count in known.items()}
         for _, of_entry in groupby(self._rows[self._done :], demand.entry.__getitem__):
             rows = np.fromiter(of_entry, np.int64)
             counted = _sample(rows) if len(rows) > _SAMPLES and not demand.replayed else rows
