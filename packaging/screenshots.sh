@@ -5,10 +5,10 @@ cd "$(dirname "$0")/../docs/images"
 aisim render chiplet chiplet_tour --size 1600x960 -o window.png
 aisim render five_node five_node_tour --select shared_b --theme light --size 1366x768 -o five-node.png
 aisim render mi300x --panel canvas --theme light --size 1200x720 -o mi300x.png
-aisim render h100_sxm --panel operators --theme light --size 1366x300 -o operators.png
-aisim render h100_sxm --panel matrix --theme light --size 1366x480 -o matrix.png
+aisim render h100_sxm --panel operators --theme light --size 1366x600 -o operators.png
+aisim render h100_sxm --panel matrix --theme light --size 1366x600 -o matrix.png
 aisim render noc noc_tour --panel fabric --theme light --size 1366x380 -o load.png
-aisim render chiplet chiplet_tour --panel advice --theme light --size 1366x200 -o advice.png
+aisim render chiplet chiplet_tour --panel advice --theme light --size 1366x170 -o advice.png
 aisim render chiplet chiplet_tour --panel kernel-lab --theme light --size 1366x330 -o kernel-lab.png
 aisim render a100_sxm ../../resources/examples/training_trace --kernel-scale 0.7 --panel timeline --theme light --size 1366x300 -o trace.png
 layer="$(mktemp -d)/layer.aisim"
@@ -27,7 +27,7 @@ study.add_entry(id="sum", type="all_reduce", nbytes="1 MiB", after=["gemm"])
 study.sweep("workload:gemm:m=256,512,1024,2048", "params:link_bw=32 GB/s,64 GB/s,128 GB/s")
 study.save(sys.argv[1])
 PYTHON
-aisim render "$layer" --panel workload --select gemm --theme light --size 1200x290 -o builder.png
+aisim render "$layer" --panel workload --select gemm --theme light --size 1200x350 -o builder.png
 aisim render "$layer" --panel sweep --theme light --size 1200x600 -o sweep.png
 python - "$layer.gemm.aisim" <<'PYTHON'
 import sys

@@ -40,7 +40,7 @@ def main() -> None:
         session = Session(runner)
         session.files.open(["h100_sxm"])
         window = MainWindow(session, LIGHT)
-        window.resize(1366, 768)
+        window.resize(1366, 880)
         window.show()
         follow_page(window)
 

@@ -7,8 +7,8 @@ steps:
     say: "Llama 3.1 70B under load on H100s: {served}. Each row of the timeline is a request, which queues, has its
       prompt run, and then decodes."
   - do: [open-slowest]
-    say: This request waited longest for its first token. The grey steps ran other prompts while it queued. Below, each
-      peak is a token that had to share its step with a new prompt.
+    say: This request waited longest for its first token. The grey steps ran other prompts while it queued. Below, the
+      time between tokens rises wherever a step also ran a new prompt.
   - do: [open-slowest]
     say: Its longest step, operator by operator. Green times come from measurements on silicon, and yellow ones are
       estimates.
