@@ -47,6 +47,7 @@ class Chip:
             self.fabric.take_indexes_of(earlier.fabric)
         _ = self.floorplan, self.fabric.addresses, self.fabric.nodes_of_kind, self.fabric.nodes_by_id, self.has_tiles
         _ = self.place_names, self.group_names, self.arcs.leaving, self.arcs.entering, self.fabric.packet_overhead_bytes
+        _ = self.fabric.energy_rates
 
     @property
     def gpus(self) -> int | None:

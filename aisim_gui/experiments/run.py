@@ -87,11 +87,12 @@ def run_workload(chip: Chip, workload: Workload) -> RunOutput:
     begin("Running")
     fabric, trace = chip.fabric, simulation.run(advance)
     begin("Analysing the run")
-    # The engine's tables are as large as the analysis, and their cycles last while the collector is paused.
-    del simulation
-    gc.collect(0)
+    if is_large := len(trace.legs.route) + len(fabric.names) > _SMALL_RUN_SIZE:
+        # The engine's tables are as large as the analysis, and their cycles last while the collector is paused.
+        del simulation
+        gc.collect(0)
     result = Result.of(fabric, trace, demand, alone_times_ns(chip, demand, trace, advance))
-    if len(trace.legs.route) + len(fabric.names) > _SMALL_RUN_SIZE:
+    if is_large:
         result.prepare(advance)
     whole_ns = 0.0, result.makespan_ns
     return RunOutput(

@@ -2,6 +2,7 @@
 
 from dataclasses import fields, replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from aisim_gui.spec.workload.demand import Demand
 
 # These limits keep the rerun under a second. Blame is estimated for the transactions beyond them.
 _MAX_TRANSACTIONS, _MAX_LEGS = 64, 20_000
+
+# The ids and requests that last ran alone on each chip, and their times. An injection seldom changes them.
+_last_runs: WeakKeyDictionary[Chip, tuple[object, list[float]]] = WeakKeyDictionary()
 
 
 def alone_times_ns(chip: Chip, demand: Demand, trace: Trace, progress: Progress | None = None) -> dict[int, float]:
@@ -27,9 +31,13 @@ def alone_times_ns(chip: Chip, demand: Demand, trace: Trace, progress: Progress 
     wanted = wanted[np.argsort(-waited_ns[wanted], kind="stable")][:_MAX_TRANSACTIONS]
     if not (rows := wanted[np.cumsum(sizes[wanted]) <= _MAX_LEGS].tolist()):
         return {}
-    simulation = Simulation(chip.planner.router, with_loads=False, planner=chip.planner)
-    simulation.add(_one_after_another(demand, rows), progress=progress)
-    return dict(zip(rows, simulation.run(progress).transactions.total_ns.tolist(), strict=True))
+    requests = [(demand.id[row], *demand.request(row)) for row in rows]
+    if chip not in _last_runs or _last_runs[chip][0] != requests:
+        simulation = Simulation(chip.planner.router, with_loads=False, planner=chip.planner)
+        simulation.add(_one_after_another(demand, rows), progress=progress)
+        simulation.finish(progress)
+        _last_runs[chip] = requests, simulation.transactions().total_ns.tolist()
+    return dict(zip(rows, _last_runs[chip][1], strict=True))
 
 
 def _overlaps_another(trace: Trace) -> Flags:

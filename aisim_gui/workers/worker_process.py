@@ -14,7 +14,7 @@ from contextlib import suppress
 from ctypes import Structure, c_bool, c_char, c_double
 from typing import Any, TypeVar
 
-from aisim_gui.spec.core.gc_pause import collection_paused
+from aisim_gui.spec.core.gc_pause import collection_paused, collection_put_off
 from aisim_gui.workers.out_of_memory import is_out_of_memory
 from aisim_gui.workers.pipe import Pipe, PipeEnd
 
@@ -105,6 +105,7 @@ def _serve(pipe: Pipe, board: ProgressBoard) -> None:
             _answer(end, *end.receive())
 
 
+@collection_put_off()  # until the worker is idle
 def _answer(end: PipeEnd, function: Any, arguments: tuple[Any, ...]) -> None:
     try:
         answer = function(*arguments)

@@ -1,9 +1,12 @@
 """Tells when the answer of a flow run may depend on the routers' buffers, which only a packet run has."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.engine.trace import Cause
+from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.core.units import counted
 
@@ -12,6 +15,9 @@ _MIN_LOAD, _MIN_LOST_SHARE = 0.5, 0.1
 _FULL_LOAD = 0.9
 _SMALL_DRAIN_SHARE = 0.01  # of a transfer's head time
 _MAX_FLIT_HOPS = 20_000_000  # a few seconds of the packet engine
+
+# The size of a flit on each chip that has run. It is 0 if the packet engine refuses the chip.
+_flit_bytes: WeakKeyDictionary[Fabric, int] = WeakKeyDictionary()
 
 
 def packet_hint(result: Result) -> str:
@@ -66,7 +72,9 @@ def _is_short_with_packets(result: Result) -> bool:
 
     legs, hops = result.trace.legs, np.diff(result.trace.routes.offsets) // 2
     byte_hops = float(legs.nbytes.astype(np.float64) @ (hops[legs.route] * ~legs.computes))
-    try:
-        return byte_hops / wiring_of(result.fabric).flit_bytes <= _MAX_FLIT_HOPS
-    except InputError:  # the packet engine refuses this chip
-        return False
+    if (fabric := result.fabric) not in _flit_bytes:
+        try:
+            _flit_bytes[fabric] = wiring_of(fabric).flit_bytes
+        except InputError:
+            _flit_bytes[fabric] = 0
+    return _flit_bytes[fabric] > 0 and byte_hops <= _MAX_FLIT_HOPS * _flit_bytes[fabric]

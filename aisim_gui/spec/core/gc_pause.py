@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 _BATCH_ROWS = 4096
+_SHORT_TASK_OBJECTS = 50_000
 
 
 @contextmanager
@@ -23,6 +24,17 @@ def collection_paused(for_good: bool = False) -> Iterator[None]:
             gc.freeze()
         if was_on:
             gc.enable()
+
+
+@contextmanager
+def collection_put_off() -> Iterator[None]:
+    """Let a short task end before the garbage collector runs. A long task is still collected, but less often."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_SHORT_TASK_OBJECTS, *thresholds[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def in_batches(rows: Sequence[tuple[Any, ...]]) -> list[object]:

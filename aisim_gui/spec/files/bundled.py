@@ -1,6 +1,7 @@
 """Finding an input by its path, or by the name of a file that ships with aisim."""
 
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -22,8 +23,13 @@ _FOLDER_AND_GLOB: dict[Shelf, tuple[str, str]] = {
 
 def bundled(*shelves: Shelf) -> dict[str, Path]:
     """Map the name of each bundled file of these kinds to its path."""
-    locations = (_FOLDER_AND_GLOB[shelf] for shelf in shelves)
-    return {path.stem: path for folder, pattern in locations for path in sorted((DATA_ROOT / folder).glob(pattern))}
+    return {name: path for shelf in shelves for name, path in _files_on(shelf)}
+
+
+@cache
+def _files_on(shelf: Shelf) -> list[tuple[str, Path]]:
+    folder, pattern = _FOLDER_AND_GLOB[shelf]
+    return [(path.stem, path) for path in sorted((DATA_ROOT / folder).glob(pattern))]
 
 
 def locate(path_or_name: str | Path, *shelves: Shelf) -> Path:

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEasingCurve, QPointF, QRectF, QVariantAnimation, Signal
+from PySide6.QtCore import QCoreApplication, QEasingCurve, QEvent, QPointF, QRectF, QVariantAnimation, Signal
 from PySide6.QtGui import QHideEvent, QResizeEvent, QWheelEvent
 
 from aisim_gui.fabric.layout.hierarchy import ROOT
@@ -76,6 +76,12 @@ class Viewport(pg.GraphicsView):
             self.focus_changed.emit()
         else:
             self.drill_to(focus, fly=False)
+
+    def settle(self) -> None:
+        """Apply a change of view now. Left until the view is painted, it would ask for another frame."""
+        self.box.prepareForPaint()
+        for _ in range(2):  # the scene finds what has changed in one queued call, and reports it in another
+            QCoreApplication.sendPostedEvents(self.scene(), QEvent.Type.MetaCall)
 
     def drill_to(self, block: int, fly: bool = True) -> None:
         assert self.plan is not None

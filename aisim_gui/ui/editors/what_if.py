@@ -49,8 +49,8 @@ class ParameterSlider(QWidget):
         if not self.slider.isSliderDown():
             self.field.setText(str(parameter))
             here, notches = self.slider.value(), range(self.slider.minimum(), self.slider.maximum() + 1)
-            nearest_first = sorted(notches, key=lambda notch: abs(notch - here))
-            if (notch := next((at for at in nearest_first if self._text_at(at) == str(parameter)), None)) is None:
+            nearest_first, text = sorted(notches, key=lambda notch: abs(notch - here)), str(parameter)
+            if (notch := next((at for at in nearest_first if self._text_at(at) == text), None)) is None:
                 self._centre, notch = parameter, 0
             self.slider.setValue(notch)
 

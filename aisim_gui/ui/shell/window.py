@@ -135,7 +135,7 @@ class MainWindow(QMainWindow):
         for _ in range(_LAYOUT_LEVELS):  # each level of nested layouts posts a request to the next
             QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
         QCoreApplication.sendPostedEvents(None, QEvent.Type.UpdateLater)
-        QCoreApplication.sendPostedEvents(self.canvas.scene(), QEvent.Type.MetaCall)
+        self.canvas.settle()
 
     def _build_models(self) -> None:
         session = self.session
@@ -410,7 +410,8 @@ class MainWindow(QMainWindow):
 
     def _show_state(self) -> None:
         self.setWindowTitle(self.files.title)
-        self.setWindowModified(self.session.files.unsaved.anything)
+        if (is_unsaved := self.session.files.unsaved.anything) != self.isWindowModified():
+            self.setWindowModified(is_unsaved)  # each call sends the title to the desktop again
         self.menus.refresh()
 
     def _show_opened_files(self) -> None:

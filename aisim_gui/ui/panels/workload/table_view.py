@@ -10,6 +10,7 @@ from PySide6.QtCore import (
     QModelIndex,
     QPersistentModelIndex,
     QRect,
+    QSignalBlocker,
     Qt,
     QTimer,
 )
@@ -297,6 +298,10 @@ class EntryTable(QTableView):
             shown += [column] * (sum(map(widths.__getitem__, [*shown, column])) + 60 <= room_px)
         fixed_px = sum(widths[column] for column in shown if column in _FIXED)
         scale = max((room_px - fixed_px) / sum(widths[column] for column in shown if column not in _FIXED), 0.75)
-        for number, column in enumerate(_COLUMNS):
-            self.setColumnHidden(number, column not in shown)
-            self.setColumnWidth(number, int(widths[column] * (1 if column in _FIXED else scale)))
+        with QSignalBlocker(self.horizontalHeader()):  # the view would answer from a timer, and paint a second time
+            for number, column in enumerate(_COLUMNS):
+                self.setColumnHidden(number, column not in shown)
+                self.setColumnWidth(number, int(widths[column] * (1 if column in _FIXED else scale)))
+        self.updateGeometries()
+        self.updateEditorGeometries()
+        self.viewport().update()
