@@ -1,8 +1,10 @@
 """The differences between two runs: in their chips, their workloads, and each transaction and place."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,12 +12,14 @@ import numpy as np
 from aisim_gui.analysis.explanations.traffic_change import crossing_latencies_ns
 from aisim_gui.analysis.metrics.summary import waiting_by_place_ns
 from aisim_gui.analysis.result import Result
-from aisim_gui.spec.core.columns import Floats
+from aisim_gui.spec.core.columns import Floats, Ints
 from aisim_gui.spec.core.units import counted, format_energy, format_time
 from aisim_gui.spec.topology.parameter_text import format_parameter, parameter_units, unit_of
 from aisim_gui.spec.topology.topology import LinkSpec, NodeSpec, Topology
 
 _MAX_PLACES_LISTED = 5000
+
+_Side = tuple[Sequence[str], Floats, Floats]  # names, starts and times
 
 
 @dataclass(frozen=True)
@@ -25,34 +29,68 @@ class Pairs:
     Each array has a row per name and two columns, before and after. NaN means that the name is absent from that run.
     """
 
-    names: list[str]
+    listed: Sequence[str]
+    order: Ints  # the position in `listed` of each row's name, since a million names are slow to put in order
     start_ns: Floats
     time_ns: Floats
+    delta_ns: Floats
 
     @classmethod
-    def of(cls, *sides: tuple[Sequence[str], Floats, Floats]) -> "Pairs":
-        row_of = {name: row for row, name in enumerate(dict.fromkeys(name for side in sides[::-1] for name in side[0]))}
-        start_ns, time_ns = np.full((2, len(row_of), 2), np.nan)
-        for column, (names, own_start_ns, own_ns) in enumerate(sides):
-            rows = [row_of[name] for name in names]
-            start_ns[rows, column], time_ns[rows, column] = own_start_ns, own_ns
-        order, every = np.argsort(-np.abs(deltas_ns(time_ns)), kind="stable"), list(row_of)
-        return cls([every[row] for row in order.tolist()], start_ns[order], time_ns[order])
+    def of(cls, before: _Side, after: _Side, matching: "_Matching") -> "Pairs":
+        removed, count = matching.removed, len(after[0])
+        start_ns, time_ns = np.full((2, 2, count + len(removed)), np.nan)
+        for both_ns, old_ns, new_ns in zip((start_ns, time_ns), before[1:], after[1:], strict=True):
+            both_ns[0, :count], both_ns[0, count:], both_ns[1, :count] = matching.taken(old_ns), old_ns[removed], new_ns
+        delta_ns = deltas_ns(time_ns.T)
+        changed = np.flatnonzero(is_changed := delta_ns != 0)
+        order = np.append(changed[np.argsort(-np.abs(delta_ns[changed]), kind="stable")], np.flatnonzero(~is_changed))
+        listed = [*after[0], *(before[0][row] for row in removed.tolist())] if len(removed) else after[0]
+        return cls(listed, order, start_ns.take(order, axis=1).T, time_ns.take(order, axis=1).T, delta_ns[order])
 
     @classmethod
     def of_times(cls, *sides: dict[str, float]) -> "Pairs":
-        return cls.of(*((list(side), np.zeros(len(side)), np.array(list(side.values()))) for side in sides))
+        before, after = ((list(side), np.zeros(len(side)), np.array(list(side.values()))) for side in sides)
+        return cls.of(before, after, _Matching(before[0], after[0]))
 
-    @property
-    def delta_ns(self) -> Floats:
-        return deltas_ns(self.time_ns)
+    def __len__(self) -> int:
+        return len(self.order)
+
+    def name(self, row: int) -> str:
+        return self.listed[self.order[row]]
+
+    def names(self, most: int | None = None) -> list[str]:
+        return [self.listed[position] for position in self.order[:most].tolist()]
 
     def as_rows(self) -> list[dict[str, Any]]:
         times_ns = np.where(np.isnan(self.time_ns), np.array(None), self.time_ns).tolist()
-        rows = zip(self.names, times_ns, self.delta_ns.tolist(), strict=True)
+        rows = zip(self.names(), times_ns, self.delta_ns.tolist(), strict=True)
         return [
             {"name": name, "before_ns": old, "after_ns": new, "delta_ns": delta} for name, (old, new), delta in rows
         ]
+
+
+class _Matching:
+    """The rows of two lists of distinct names, matched by name.
+
+    `earlier` has, for each later row, its earlier row or -1. `removed` lists the earlier rows that have no later one.
+    """
+
+    def __init__(self, before: Sequence[str], after: Sequence[str]) -> None:
+        shorter, longer = sorted((before, after), key=len)
+        # Most edits change the chip, or add to the end of the workload. Neither needs a look-up of each name.
+        if shorter is longer or shorter == (longer[: len(shorter)] if len(shorter) < len(longer) else longer):
+            self.earlier: Ints = np.arange(len(after))
+            self.earlier[len(before) :] = -1
+        else:
+            row_of = dict(zip(before, itertools.count()))
+            self.earlier = np.fromiter(map(row_of.get, after, itertools.repeat(-1)), np.int64, len(after))
+        is_removed = np.ones(len(before) + 1, dtype=np.bool_)
+        is_removed[self.earlier] = False
+        self.removed: Ints = np.flatnonzero(is_removed[:-1])
+
+    def taken(self, before: Floats) -> Floats:
+        """Return, for each later row, the value of its earlier row, or NaN."""
+        return np.append(before, np.nan)[self.earlier]
 
 
 def deltas_ns(time_ns: Floats) -> Floats:
@@ -60,8 +98,9 @@ def deltas_ns(time_ns: Floats) -> Floats:
 
     Tiny relative changes count as zero, since late in a long run they are only rounding.
     """
-    before_ns, after_ns = np.nan_to_num(time_ns).T
-    return np.where(np.isclose(before_ns, after_ns, rtol=1e-9, atol=0), 0.0, (after_ns - before_ns).round(6))
+    before_ns, after_ns = np.where(np.isnan(time_ns), 0.0, time_ns).T
+    delta_ns = after_ns - before_ns
+    return np.where(np.abs(delta_ns) <= 1e-9 * np.abs(after_ns), 0.0, delta_ns.round(6))
 
 
 @dataclass(frozen=True)
@@ -82,10 +121,10 @@ class Difference:
     energies_pj: tuple[float | None, ...]
     are_partial: tuple[bool, ...]  # whether each energy leaves out places without a figure
 
-    @property
+    @cached_property
     def headline(self) -> str:
         before_ns, after_ns = self.makespans_ns
-        delta_ns = self.transactions.delta_ns[~np.isnan(self.transactions.time_ns).any(axis=1)]
+        delta_ns = self.transactions.delta_ns[~np.isnan(np.add(*self.transactions.time_ns.T))]
         counts = f"{np.count_nonzero(delta_ns < 0):,} faster, {np.count_nonzero(delta_ns > 0):,} slower"
         return f"{format_time(before_ns)} → {format_time(after_ns)} ({format_change(before_ns, after_ns)}) · {counts}"
 
@@ -112,14 +151,20 @@ def difference(before: Result, after: Result, operators_ns: Sequence[dict[str, f
         by_place_ns = waiting_by_place_ns(run.fabric, run.trace)
         waiting_ns.append({run.fabric.names[at]: by_place_ns[at] for at in np.flatnonzero(by_place_ns).tolist()})
     places = Pairs.of_times(*waiting_ns)
-    transactions = Pairs.of(*((table.id, table.start_ns, table.total_ns) for table in tables))
-    changes = (*chip_changes(before.fabric.topology, after.fabric.topology), *_workload_changes(before, after))
-    crossing_ns = crossing_latencies_ns(before, after)
+    matching = _Matching(tables[0].id, tables[1].id)
+    old, new = ((table.id, table.start_ns, table.total_ns) for table in tables)
+    transactions = Pairs.of(old, new, matching)
+    changes = (
+        *chip_changes(before.fabric.topology, after.fabric.topology),
+        *_workload_changes(before, after, matching),
+    )
+    crossing_ns = crossing_latencies_ns(after, matching.taken(tables[0].total_ns))
     crossed = np.flatnonzero(~np.isnan(crossing_ns[:, 0]))
     # Among places with equal changes, the busiest come first.
     order = np.lexsort((-after.utilisation()[crossed].round(3), -np.abs(deltas_ns(crossing_ns[crossed])).round(3)))
     listed = crossed[order[:_MAX_PLACES_LISTED]]
-    traffic = Pairs([after.fabric.names[at] for at in listed.tolist()], np.zeros((len(listed), 2)), crossing_ns[listed])
+    times_ns = crossing_ns[listed]
+    traffic = Pairs(after.fabric.names, listed, np.zeros_like(times_ns), times_ns, deltas_ns(times_ns))
     makespans_ns = before.makespan_ns, after.makespan_ns
     energies = before.trace.energy, after.trace.energy
     return Difference(
@@ -181,28 +226,30 @@ def _part_changes(noun: str, *sides: dict[str, NodeSpec] | dict[str, LinkSpec]) 
             changes_by_specs[id(old), id(new)] = [_change(key, was, now) for key, was, now in values if was != now]
         for change in changes_by_specs[id(old), id(new)]:
             groups[change].append(name)
-    yield from (f"{_first_and_count(names, noun)}: {change}" for change, names in groups.items())
+    yield from (f"{_first_and_count(names[0], len(names), noun)}: {change}" for change, names in groups.items())
 
 
-def _workload_changes(before: Result, after: Result) -> Iterator[str]:
+def _workload_changes(before: Result, after: Result, matching: _Matching) -> Iterator[str]:
     if before.replay and after.replay:
         for key, now in after.replay.replayed.settings:
             if (was := getattr(before.replay.replayed.settings, key)) != now:
                 yield f"trace: {key} {_setting_text(was)} → {_setting_text(now)}"
-    old, new = (dict(zip(run.trace.transactions.id, _transfer_keys(run), strict=True)) for run in (before, after))
-    for change, names in (
-        ("added", [name for name in new if name not in old]),
-        ("removed", [name for name in old if name not in new]),
-        ("changed type, size or endpoints", [name for name in new if old.get(name, new[name]) != new[name]]),
+    old, new = before.trace.transactions.id, after.trace.transactions.id
+    for change, ids, rows in (
+        ("added", new, np.flatnonzero(matching.earlier < 0)),
+        ("removed", old, matching.removed),
+        ("changed type, size or endpoints", new, _changed_transfers(before, after, matching)),
     ):
-        if names:
-            yield f"{_first_and_count(names, 'transaction')}: {change}"
+        if len(rows):
+            yield f"{_first_and_count(ids[rows[0]], len(rows), 'transaction')}: {change}"
     (earlier, later), groups = map(_choices, (before, after)), defaultdict[str, list[str]](list)
     for name, key in dict.fromkeys((*earlier, *later)):
         was, now = (side.get((name, key), "0" * (key == "priority")) for side in (earlier, later))
-        if name in old and name in new and was and now and was != now:
+        if was and now and was != now and name in before.position_of and name in after.position_of:
             groups[f"{key} {was} → {now}"].append(name)
-    yield from (f"{_first_and_count(names, 'transaction')}: {change}" for change, names in groups.items())
+    yield from (
+        f"{_first_and_count(names[0], len(names), 'transaction')}: {change}" for change, names in groups.items()
+    )
 
 
 def _choices(run: Result) -> dict[tuple[str, str], str]:
@@ -219,21 +266,36 @@ def _setting_text(value: object) -> str:
     return "default" if value is None else f"{value:g}" if isinstance(value, float) else str(value).lower()
 
 
-def _transfer_keys(run: Result) -> Iterator[tuple[str, int, str, str]]:
-    """Yield each transaction's (type, bytes, source, destination).
+def _changed_transfers(before: Result, after: Result, matching: _Matching) -> Ints:
+    """Return the later rows whose type, size or endpoints differ from those of their earlier rows."""
+    if before is after:
+        return np.arange(0)
+    rows, numbers = np.flatnonzero(matching.earlier >= 0), defaultdict[str, int](itertools.count().__next__)
+    earlier, differs = matching.earlier[rows], np.zeros(len(rows), dtype=np.bool_)
+    for old, new in zip(_transfer_keys(before, numbers), _transfer_keys(after, numbers), strict=True):
+        differs |= old[earlier] != new[rows]
+    return rows[differs]
+
+
+def _transfer_keys(run: Result, numbers: defaultdict[str, int]) -> Iterator[Ints]:
+    """Yield the transactions' types, bytes, sources and destinations. `numbers` numbers the types and the nodes.
 
     Only DMAs get endpoints. A transaction of several transfers records the route that finished last, which varies.
     """
-    table, routes, names = run.trace.transactions, run.trace.routes, run.fabric.names
+    table, routes = run.trace.transactions, run.trace.routes
+    kinds, nodes = (
+        np.fromiter(map(numbers.__getitem__, names), np.int64) for names in (table.type, run.fabric.place_of_node)
+    )
     sizes = table.nbytes.copy()
     sizes[list(run.trace.kernels)] = 0  # a tiled launch's bytes are a result, which follows the chip
-    for kind, nbytes, route in zip(table.type, sizes.tolist(), table.route.tolist(), strict=True):
-        is_plain = route >= 0 and kind in ("dma", "dma_read")
-        yield (kind, nbytes, names[routes[route][0]], names[routes[route][-1]]) if is_plain else (kind, nbytes, "", "")
+    yield from (kinds, sizes)
+    is_plain = (kinds == numbers["dma"]) | (kinds == numbers["dma_read"])
+    for ends in (routes.offsets[:-1], routes.offsets[1:] - 1):
+        yield np.append(nodes[routes.places[ends]], -1)[np.where(is_plain, table.route, -1)]
 
 
-def _first_and_count(names: list[str], noun: str) -> str:
-    return names[0] if len(names) == 1 else f"{names[0]} and {counted(len(names) - 1, f'other {noun}')}"
+def _first_and_count(first: str, count: int, noun: str) -> str:
+    return first if count == 1 else f"{first} and {counted(count - 1, f'other {noun}')}"
 
 
 def _change(key: str, old: object, new: object, bare_unit: str | None = None) -> str:

@@ -227,9 +227,7 @@ def _difference(baseline: str, difference: Difference) -> Iterator[str]:
 
 
 def _changed(pairs: Pairs) -> Iterator[tuple[str, ...]]:
-    for name, (before_ns, after_ns), delta_ns in zip(
-        pairs.names[:_LISTED], pairs.time_ns, pairs.delta_ns, strict=False
-    ):
+    for name, (before_ns, after_ns), delta_ns in zip(pairs.names(_LISTED), pairs.time_ns, pairs.delta_ns, strict=False):
         if delta_ns:
             yield name, _time(before_ns), _time(after_ns), ("+" if delta_ns > 0 else "−") + _time(abs(delta_ns))
 

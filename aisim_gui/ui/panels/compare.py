@@ -48,17 +48,17 @@ class PairsPlot(RowPlot):
         self.bottom.tick_px, self.bottom.title = 80, "Time"
 
     def show_pairs(self, pairs: Pairs) -> None:
-        self.pairs, self._delta_ns, self.chosen_row = pairs, pairs.delta_ns, None
+        self.pairs, self.chosen_row = pairs, None
         self.set_message("")
-        self.set_rows(len(pairs.names))
+        self.set_rows(len(pairs))
         self.set_ranges(x=(0, float(np.nanmax(pairs.start_ns + pairs.time_ns)) * 1.02 or 1))
 
     def label_of(self, row: int) -> RowLabel:
-        delta_ns = float(self._delta_ns[row])
+        delta_ns = float(self.pairs.delta_ns[row])
         note = ("+" if delta_ns > 0 else "−") + format_time(abs(delta_ns)) if delta_ns else "same"
         is_new, is_removed = np.isnan(self.pairs.time_ns[row]).tolist()
         note = f"new, {note}" if is_new else f"removed, {note}" if is_removed else note
-        return RowLabel(self.pairs.names[row].replace("->", " → "), note, faint=not delta_ns)
+        return RowLabel(self.pairs.name(row).replace("->", " → "), note, faint=not delta_ns)
 
     def figure_heading(self) -> tuple[str, str]:
         return "Before and after", self.accessibleDescription()
@@ -70,14 +70,14 @@ class PairsPlot(RowPlot):
     def figure_data(self) -> FigureData:
         return ("name", "before_ns", "after_ns"), (
             (name, *(None if np.isnan(time_ns) else time_ns for time_ns in times_ns))
-            for name, *times_ns in rows_of(self.pairs.names, *self.pairs.time_ns.T)
+            for name, *times_ns in rows_of(self.pairs.names(), *self.pairs.time_ns.T)
         )
 
     def draw_rows(self, frame: Frame) -> None:
         if self.message:
             return
         rows, theme = np.array(self.rows_in_view(), dtype=np.int64), self.theme
-        sign = np.sign(self._delta_ns[rows])
+        sign = np.sign(self.pairs.delta_ns[rows])
         colours = (
             (0, rows, theme.ghost),
             *((1, rows[sign == direction], colour) for direction, colour in _after_colours(theme).items()),
@@ -171,7 +171,7 @@ class ComparePanel(Panel):
         self._draw()
 
     def _select(self, row: int) -> None:
-        name, selection, run = self.plot.pairs.names[row], self._selection, self._runs.latest
+        name, selection, run = self.plot.pairs.name(row), self._selection, self._runs.latest
         if self._view == "transactions":
             selection.select(transaction=name)
         elif self._view == "traffic" and (chip := self._runs.chip):
@@ -186,7 +186,7 @@ class ComparePanel(Panel):
         if not self.isVisible():
             return
         kept, difference, theme = self._results.kept, self._results.difference(), self.plot.theme
-        if difference and difference.operators.names and not (self._shown and self._shown.operators.names):
+        if difference and difference.operators and not (self._shown and self._shown.operators):
             self._view = "operators"
         self._shown = difference
         for view, button in self.views.items():
@@ -216,7 +216,7 @@ class ComparePanel(Panel):
             difference.changes[:200]
             or [hint if is_same else "The parameters, sizes, sources and targets are the same."]
         )
-        if (pairs := getattr(difference, self._view)).names:
+        if pairs := getattr(difference, self._view):
             self.plot.show_pairs(pairs)
         else:
             self.plot.set_message(_EMPTY_MESSAGES[self._view])
