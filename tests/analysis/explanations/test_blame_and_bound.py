@@ -103,3 +103,25 @@ def test_a_queue_for_channels_is_charged_to_the_link_that_its_holders_share(path
     chip = "nodes: {a: {kind: pe_dma, channels: 2}, m: {kind: hbm}}\nlinks: [{src: a, dst: m, bw_gbs: 100}]"
     study = Study(*paths(chip, *(dma(f"t{number}", "a", "m", 10_000) | {"at_ns": 400} for number in range(8))))
     assert str(bound_of(study._result)) == "Bound by one link: a → m is 67% of the critical path"
+
+
+def test_blame_is_the_same_in_a_long_run_where_only_nearby_transfers_are_searched(paths):
+    """`early` has ended before `late` starts, but it set the pace at which the other two moved before then."""
+    sizes = {"early": (0, 10_000), "long": (50, 40_000), "longer": (100, 50_000), "late": (700, 10_000)}
+    crowd = [
+        dma(name, f"pe{pe}", "hbm0", nbytes, at_ns=at_ns) for pe, (name, (at_ns, nbytes)) in enumerate(sizes.items())
+    ]
+    lone = [dma(f"lone{number}", "pe0", "hbm0", 1000, at_ns=5000 + 100 * number) for number in range(60)]
+    short, long = (Study(*paths(STACKS, *crowd, *more))._result for more in ([], lone))
+    assert (short.traffic.legs_near((700, 710)), long.traffic.legs_near((700, 710)).tolist()) == (None, [0, 1, 2, 3])
+    assert set(blame(long, "late")[1]) == {"long", "longer"}
+    for name in sizes:
+        assert blame(long, name)[1] == approx(blame(short, name)[1])
+
+
+def test_a_changed_collective_runs_alone_again(paths):
+    """Alone, each link of the crossbar carries 8/9 of the exchange's bytes at 200 GB/s, and two routers add 2 ns."""
+    study = Study(*paths(CROSSBAR, LAUNCH, EXCHANGE))
+    assert study._result.alone_ns[1] == approx(4002)
+    study.set("workload:a:nbytes=450000")
+    assert study._result.alone_ns[1] == approx(2002)

@@ -173,3 +173,14 @@ def test_a_mistake_shows_on_its_cell_and_in_the_form(five):
     five.command("undo")
     assert not panel.form.message.isVisible()
     assert five.times("alone") == (130, 130)
+
+
+def test_the_form_edits_the_entry_that_it_has_moved_to(five):
+    form = five.open_panel("workload").form
+    for name in ("alone", "large"):
+        five.session.selection.select(transaction=name)
+    five.qtbot.keyClick(size := form.editors["nbytes"], Qt.Key.Key_A, Qt.KeyboardModifier.ControlModifier)
+    five.qtbot.keyClicks(size, "5 kB\r")
+    five.settle()
+    assert (five.times("alone"), five.times("large")) == (pytest.approx((130, 130)), pytest.approx((80, 80)))
+    assert "alone" in form.editors["after"].entry_ids() and "large" not in form.editors["after"].entry_ids()
