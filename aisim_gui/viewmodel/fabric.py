@@ -36,7 +36,7 @@ class FabricModel:
         """Compute the matrix, if it is out of date and the chip has run."""
         if self._is_stale and (run := self._runs.latest):
             self._is_stale = False
-            arguments = run.chip, Payloads.of(run.result.trace), not self._covers_whole_chip
+            arguments = run.chip, Payloads.of_result(run.result), not self._covers_whole_chip
             job = self._jobs.runner.submit(matrix, *arguments, shared=[run.chip])
             self._matrix_slot.follow(job, self._store_matrix, self._jobs.report)
 

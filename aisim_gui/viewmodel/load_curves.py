@@ -128,7 +128,7 @@ class LoadCurvesModel:
             return traffic
         if traffic != THIS_RUN:
             return parse_pattern(traffic)
-        payloads = Payloads.of(self._runs.result.trace) if self._runs.result else None
+        payloads = Payloads.of_result(self._runs.result) if self._runs.result else None
         return payloads if payloads and len(payloads.source) else None
 
     def _measure_next(self) -> None:

@@ -1,6 +1,6 @@
 """What a sweep could vary, each with values around the present one: the chip's parameters, and the workload's keys."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -148,7 +148,8 @@ def _router_choices(chip: Chip) -> Iterator[SweepChoice]:
             yield SweepChoice(ROUTERS, label, each.target, each.text, ", ".join(map(str, counts)))
 
 
-def _part_choices(group: str, label: str, target: str, specs: list[NodeSpec] | list[LinkSpec]) -> Iterator[SweepChoice]:
+def _part_choices(group: str, label: str, target: str, specs: Sequence[NodeSpec | LinkSpec]) -> Iterator[SweepChoice]:
+    specs = list({id(spec): spec for spec in specs}.values())  # the parts of one entry share their spec
     for key, noun in _PART_KEYS.items():
         numbers = {getattr(spec, key, None) for spec in specs}
         if number := max(filter(None, numbers), default=0):

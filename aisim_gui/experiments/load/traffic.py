@@ -13,6 +13,7 @@ from aisim_gui.spec.topology.kinds import ACCELERATOR_KINDS, MEMORY_KINDS
 from aisim_gui.spec.topology.topology import Topology
 
 if TYPE_CHECKING:
+    from aisim_gui.analysis.result import Result
     from aisim_gui.engine.trace import Trace
     from aisim_gui.formats.noxim import Flow
     from aisim_gui.spec.workload.workload import Workload
@@ -44,6 +45,10 @@ class Payloads:
         by_place = np.bincount(loads.place[:-1], loads.load_gbs[:-1] * np.diff(loads.time_ns)).astype(np.float64)
         rate_gbs = float(nbytes.sum(dtype=np.float64)) / (trace.makespan_ns or 1)
         return cls(routes.places[first], routes.places[end - 1], nbytes, by_place, rate_gbs, legs.continues[carried])
+
+    @classmethod
+    def of_result(cls, result: "Result") -> "Payloads":
+        return result.cached("payloads", None, lambda: cls.of(result.trace))
 
     @classmethod
     def of_workload(cls, topology: Topology, workload: "Workload") -> "Payloads":

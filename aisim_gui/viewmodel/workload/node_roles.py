@@ -37,6 +37,7 @@ class NodeRoles:
     def __init__(self, chip: Chip) -> None:
         self.chip, self._nodes = chip, chip.topology.nodes
         self._by_kind: dict[str, NodeSet] = {}
+        self._counts: dict[tuple[str, str], int | None] = {}  # matching a glob is slow on a large chip
 
     def of_kind(self, kind: str) -> NodeSet:
         if kind not in self._by_kind:
@@ -106,6 +107,11 @@ class NodeRoles:
 
     def count(self, field: Field, text: str) -> int | None:
         """Count the nodes or PEs that a field's globs and ids match. Return None for one plain id, or for none."""
+        if (key := (field.names, text)) not in self._counts:
+            self._counts[key] = self._count(field, text)
+        return self._counts[key]
+
+    def _count(self, field: Field, text: str) -> int | None:
         patterns = names_in(text)
         if len(patterns) < 2 and not is_glob(text):
             return None
