@@ -309,7 +309,7 @@ class VerdictCard(QWidget):
             words = _progress_text("Looking for the best next change", job.fraction if job else 0)
             detail, action = "each is tested by rerunning the workload", "" if adviser.would_volunteer else "Cancel"
         else:
-            words, detail, action = "What should change next?", "testing reruns the workload up to 15 times", "Find out"
+            words, detail, action = "What should change next?", "testing reruns the workload up to 14 times", "Find out"
         self.change.show_text(number, words, detail, term_tip("Best next change", words, detail, more), ink)
         return action
 
