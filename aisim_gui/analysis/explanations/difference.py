@@ -56,7 +56,7 @@ class Pairs:
         return len(self.order)
 
     def name(self, row: int) -> str:
-        return self.listed[self.order[row]]
+        return self.listed[int(self.order[row])]
 
     def names(self, most: int | None = None) -> list[str]:
         return [self.listed[position] for position in self.order[:most].tolist()]
