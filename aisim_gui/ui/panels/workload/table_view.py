@@ -137,14 +137,10 @@ class EntryRows(QAbstractTableModel):
             return self._model.text_at(position, path) if (path := self.field_at(index)[1]) else ""
         if role != Role.ToolTipRole:
             return None
-        mistake, lines = self._mistake(position, column), self.text(position, column).replace("}, {", "},\n{")
-        return (
-            tooltip(mistake.message)
-            if mistake
-            else tooltip(_TITLES[column], *lines.splitlines()[:30])
-            if lines
-            else None
-        )
+        if mistake := self._mistake(position, column):
+            return tooltip(mistake.message)
+        lines = self.text(position, column).replace("}, {", "},\n{").splitlines()[:30]
+        return tooltip(_TITLES[column], *lines) if lines else None
 
     def cell_at(self, index: Index) -> tuple[str, bool]:
         """Return a cell's text, and whether it holds a mistake."""
