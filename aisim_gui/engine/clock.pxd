@@ -1,6 +1,6 @@
 cimport cython
 
-from aisim_gui.fabric.routing.heap cimport Heap, Ranked
+from aisim_gui.engine.heap cimport Heap, Ranked
 
 cdef double _NEVER, _TICKS_PER_NS, _FIRST_WHOLE_FLOAT
 

@@ -11,8 +11,8 @@ from typing import Any
 
 import simpy
 
+from aisim_gui.engine.heap import Heap, Ranked
 from aisim_gui.fabric.graph import TICKS_PER_NS
-from aisim_gui.fabric.routing.heap import Heap, Ranked
 
 _TICKS_PER_NS = float(TICKS_PER_NS)
 _NEVER = float("inf")

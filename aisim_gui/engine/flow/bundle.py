@@ -9,58 +9,50 @@ recorded as a mean when it wakes. A place whose load is still recorded exactly n
 """
 
 from aisim_gui.engine.flow.drain import Drain
-from aisim_gui.engine.flow.max_min import Flow, MaxMin, Place, Use
-from aisim_gui.engine.flow.metering import LoadRecord, Meter, PriorityPlace
-from aisim_gui.fabric.routing.heap import Heap
+from aisim_gui.engine.flow.max_min import MaxMin
+from aisim_gui.engine.flow.metering import LoadRecord
+from aisim_gui.engine.heap import Heap, Ranked
 
 _NEVER = float("inf")
 # A place falls asleep below the first share of its bandwidth, and wakes before it passes the second.
 _QUIET_SHARE, _BUSY_SHARE = 0.4, 0.99
 
 
-class Bundle(Flow):
+class Bundle(Ranked):
     """A flow whose weight at each place is the sum of its members' weights. Its heap key is its next member's end.
 
     `_drained_bytes` counts what a member would have drained since the bundle began. A member's heap key is the count
     at which it ends, so a change of rate touches no member. Members keep their uses, which are on no place's list.
     """
 
-    def __init__(
-        self,
-        solver: MaxMin,
-        loads: LoadRecord,
-        priority: int,
-        bottlenecks: frozenset[Place],
-        rate_gbs: float,
-        now_ns: float,
-    ) -> None:
-        Flow.__init__(self)
-        self.priority, self.bottlenecks = priority, bottlenecks
-        self.members = Heap()
-        self._solver, self._loads = solver, loads
-        self._uses: dict[Place, Use] = {}
-        self.rate_gbs = self._draining_gbs = rate_gbs
-        self._drained_bytes, self._since_ns = 0.0, now_ns
-        self._sleeping: dict[Meter, Use] = {}  # in the order in which they fell asleep
+    def begin(self, solver: MaxMin, loads: LoadRecord, first: Drain, bottlenecks: frozenset[int]) -> None:
+        """Become an empty bundle that suits the drain `first`."""
+        self._solver, self._flows, self._places, self._loads = solver, solver.flows, solver.places, loads
+        self.slot, self.bottlenecks, self.members = -1, bottlenecks, Heap()
+        self.flow = self._flows.add(2 * (self._flows.end[first.flow] - self._flows.start[first.flow]))
+        self._flows.bottlenecks_moved[self.flow] = False
+        self._draining_gbs = self._flows.rate_gbs[self.flow] = self._flows.rate_gbs[first.flow]
+        self._drained_bytes, self._since_ns = 0.0, first.since_ns
+        self._offsets: dict[int, int] = {}  # of its use of each place that is awake, from its first use
+        # For each sleeping place: the weight and count of its use, and `_drained_bytes` when it fell asleep.
+        self._sleeping: dict[int, tuple[float, int, float]] = {}
         self._waking_gbs = self._waking_ns = _NEVER  # the rate, and the time, at which they must all wake
 
     def add(self, drain: Drain) -> None:
         """Take over a drain that has just been given the bundle's rate and bottlenecks. No place's load changes."""
+        flows = self._flows
         self._drain_until(drain.since_ns)
-        use = drain.first_use
-        while use is not None:
-            whole = self._uses.get(use.place)
-            if whole is None:
-                last = self.last_use
-                whole = self._uses[use.place] = self.add_use(use.place, use.weight)
-                whole.on_top, whole.previous_of_flow = use.on_top, last
+        for use in range(flows.start[drain.flow], flows.end[drain.flow]):
+            whole = self._use_of(flows.place[use])
+            if whole < 0:
+                whole = self._add_use(flows.place[use], flows.weight[use])
+                flows.on_top[whole] = flows.on_top[use]
             else:
-                whole.weight += use.weight
-                whole.count += 1
-            use.add_to_totals(drain.rate_gbs, -1.0)
-            use.add_to_totals(self.rate_gbs, 1.0)
-            use.unlink()
-            use = use.next_of_flow
+                flows.weight[whole] += flows.weight[use]
+                flows.count[whole] += 1
+            flows.add_to_totals(use, flows.rate_gbs[drain.flow], -1.0)
+            flows.add_to_totals(use, flows.rate_gbs[self.flow], 1.0)
+            flows.unlink(use)
         ahead_bytes = self._draining_gbs * (self._since_ns - drain.since_ns)
         self.members.put(drain, self._drained_bytes + drain.left_bytes - ahead_bytes)
 
@@ -72,100 +64,94 @@ class Bundle(Flow):
         return self._since_ns + left_bytes / self._draining_gbs if self._draining_gbs > 0 else _NEVER
 
     def pop_ended(self) -> Drain:
-        """Remove the member that ends at the bundle's key. It uses no place any more."""
+        """Remove the member that ends at the bundle's key."""
         drain: Drain = self.members.pop()
         drain.catch_up(self.key, 0.0)
         drain.blame()
         self._subtract(drain)
-        drain.key, drain.first_use, drain.last_use = self.key, None, None
+        drain.key = self.key
         return drain
 
     def revise(self, now_ns: float) -> bool:
         """Check the rate that a fill gave the bundle. Return whether the solver must fill again."""
-        if self._sleeping and (self.rate_gbs >= self._waking_gbs or now_ns >= self._waking_ns):
+        if self._sleeping and (self._flows.rate_gbs[self.flow] >= self._waking_gbs or now_ns >= self._waking_ns):
             self._wake_all()
-        elif not (self.bottlenecks_moved and self._release_misfits(now_ns)):
+        elif not (self._flows.bottlenecks_moved[self.flow] and self._release_misfits(now_ns)):
             return False
-        self._solver.restart(self)
+        self._solver.restart(self.flow)
         return True
 
     def rest_quiet_places(self) -> None:
         """Put the quiet places to sleep. Call it once the bundle has its new rate, and the loads are recorded."""
-        whole = self.first_use
-        while whole is not None:
-            following = whole.next_of_flow
-            if whole.next_at_place is None and whole.previous_at_place is None and not whole.on_top:
+        flows = self._flows
+        # Backwards, because the last use takes the row of one that is removed.
+        for whole in range(flows.end[self.flow] - 1, flows.start[self.flow] - 1, -1):
+            if flows.next_at_place[whole] < 0 and flows.previous_at_place[whole] < 0 and not flows.on_top[whole]:
                 self._rest_if_quiet(whole)
-            whole = following
 
-    def wake(self, meter: Meter) -> None:
+    def wake(self, place: int) -> None:
         """Return a place to the solver, and record its mean load up to the bundle's last change."""
-        whole: Use = self._sleeping.pop(meter)
-        meter.sleeps_in = None
-        if meter.number < self._loads.metered:
-            if self._since_ns > meter.metered_ns:
-                carried_bytes = whole.weight * (self._drained_bytes - meter.slept_at_bytes)
-                meter.metered_gbs = carried_bytes / (self._since_ns - meter.metered_ns)
-                self._loads.record(meter, self._since_ns)
-            meter.metered_gbs = whole.weight * self._draining_gbs
-        whole.previous_of_flow, whole.next_of_flow = None, self.first_use
-        if self.first_use is None:
-            self.last_use = whole
-        else:
-            self.first_use.previous_of_flow = whole
-        self.first_use = whole
-        whole.link()
-        whole.add_to_totals(self.rate_gbs, 1.0)
+        flows, loads, number = self._flows, self._loads, self._places.number[place]
+        weight, count, slept_at_bytes = self._sleeping.pop(place)
+        self._places.sleeps_in[place] = -1
+        if number < loads.metered:
+            if self._since_ns > loads.since_ns[number]:
+                carried_bytes = weight * (self._drained_bytes - slept_at_bytes)
+                loads.load_gbs[number] = carried_bytes / (self._since_ns - loads.since_ns[number])
+                loads.record(number, self._since_ns)
+            loads.load_gbs[number] = weight * self._draining_gbs
+        whole = self._add_use(place, weight)
+        flows.on_top[whole], flows.count[whole] = False, count
+        flows.add_to_totals(whole, flows.rate_gbs[self.flow], 1.0)
 
     def take_new_rate(self, now_ns: float) -> bool:
-        """Switch to `rate_gbs`. Return whether the bottlenecks are new."""
+        """Switch to the flow's rate. Return whether the bottlenecks are new."""
+        flows = self._flows
         self._drain_until(now_ns)
-        self._draining_gbs = self.rate_gbs
-        if not self.bottlenecks_moved:
+        self._draining_gbs = flows.rate_gbs[self.flow]
+        if not flows.bottlenecks_moved[self.flow]:
             return False
-        self.bottlenecks_moved, bottlenecks = False, self.top_places()
+        flows.bottlenecks_moved[self.flow], bottlenecks = False, flows.bottlenecks(self.flow)
         if bottlenecks == self.bottlenecks:
             return False
         self.bottlenecks = bottlenecks
         drain: Drain
         for drain in self.members.items:
             drain.catch_up(self._since_ns, drain.key - self._drained_bytes)
-            use = drain.first_use
-            while use is not None:
-                use.on_top = use.place in bottlenecks
-                use = use.next_of_flow
+            for use in range(flows.start[drain.flow], flows.end[drain.flow]):
+                flows.on_top[use] = flows.place[use] in bottlenecks
             drain.blame()
         return True
 
     def _wake_all(self) -> None:
-        for meter in list(self._sleeping):
-            self.wake(meter)
+        for place in list(self._sleeping):
+            self.wake(place)
 
-    def _rest_if_quiet(self, whole: Use) -> None:
-        place: PriorityPlace = whole.place  # type: ignore[assignment]
-        meter, full_gbs = place.meter, place.bw_gbs / whole.weight
-        if meter is None or meter.highest is not place or place.lower is not None:
+    def _rest_if_quiet(self, whole: int) -> None:
+        flows, places = self._flows, self._places
+        place = flows.place[whole]
+        number, full_gbs = places.number[place], places.bw_gbs[place] / flows.weight[whole]
+        if number < 0 or places.highest[number] != place or places.lower[place] >= 0:
             return
-        is_metered = meter.number < self._loads.metered
-        if self.rate_gbs > _QUIET_SHARE * full_gbs or (is_metered and self._loads.span_ns <= 0):
+        is_metered = number < self._loads.metered
+        if flows.rate_gbs[self.flow] > _QUIET_SHARE * full_gbs or (is_metered and self._loads.span_ns <= 0):
             return
         if not self._sleeping:
             self._waking_gbs = self._waking_ns = _NEVER
         self._waking_gbs = min(self._waking_gbs, _BUSY_SHARE * full_gbs)
         if is_metered:
             self._waking_ns = min(self._waking_ns, self._since_ns + self._loads.span_ns)
-            self._loads.record(meter, self._since_ns)
-        self._sleeping[meter], meter.sleeps_in, meter.slept_at_bytes = whole, self, self._drained_bytes
-        self._unlist(whole)
+            self._loads.record(number, self._since_ns)
+        self._sleeping[place] = flows.weight[whole], flows.count[whole], self._drained_bytes
+        places.sleeps_in[place] = self.flow
+        self._remove_use(whole)
 
     def _release_misfits(self, now_ns: float) -> bool:
         """Return to the solver the members that pass a bottleneck that others do not. Return whether there were any."""
-        partial = set()
-        whole = self.first_use
-        while whole is not None:
-            if whole.on_top and whole.count < len(self.members.items):
-                partial.add(whole.place)
-            whole = whole.next_of_flow
+        flows, partial = self._flows, set()
+        for whole in range(flows.start[self.flow], flows.end[self.flow]):
+            if flows.on_top[whole] and flows.count[whole] < len(self.members.items):
+                partial.add(flows.place[whole])
         if not partial:
             return False
         self._wake_all()
@@ -173,13 +159,13 @@ class Bundle(Flow):
         members, self.members = self.members.items, Heap()
         drain: Drain
         for drain in members:
-            drain.slot, use = -1, drain.first_use
-            while use is not None and use.place not in partial:
-                use = use.next_of_flow
-            if use is None:
-                self.members.put(drain, drain.key)
+            drain.slot = -1
+            for use in range(flows.start[drain.flow], flows.end[drain.flow]):
+                if flows.place[use] in partial:
+                    self._release(drain)
+                    break
             else:
-                self._release(drain)
+                self.members.put(drain, drain.key)
         return True
 
     def _drain_until(self, now_ns: float) -> None:
@@ -189,40 +175,42 @@ class Bundle(Flow):
 
     def _release(self, drain: Drain) -> None:
         """Make a member a new flow of the solver."""
+        flows = self._flows
         drain.catch_up(self._since_ns, drain.key - self._drained_bytes)
         self._subtract(drain)
-        drain.rate_gbs, drain.bottlenecks_moved, drain.steady_changes = _NEVER, True, 0
-        use = drain.first_use
-        while use is not None:
-            use.on_top = True
-            use.link()
-            use.place.top_weight += use.weight
-            use = use.next_of_flow
+        flows.rate_gbs[drain.flow], flows.bottlenecks_moved[drain.flow], drain.steady_changes = _NEVER, True, 0
+        for use in range(flows.start[drain.flow], flows.end[drain.flow]):
+            flows.on_top[use] = True
+            flows.link(use)
+            self._places.top_weight[flows.place[use]] += flows.weight[use]
 
     def _subtract(self, drain: Drain) -> None:
-        use = drain.first_use
-        while use is not None:
-            whole = self._uses[use.place]
-            place: PriorityPlace = use.place  # type: ignore[assignment]
-            if place.meter is not None and place.meter.sleeps_in is self:
-                self.wake(place.meter)
-            use.on_top = whole.on_top
-            use.add_to_totals(self.rate_gbs, -1.0)
-            whole.weight -= use.weight
-            whole.count -= 1
-            if whole.count == 0:
-                del self._uses[place]
-                self._unlist(whole)
-            self._solver.disturb(use.place)
-            use = use.next_of_flow
+        flows = self._flows
+        for use in range(flows.start[drain.flow], flows.end[drain.flow]):
+            place = flows.place[use]
+            if self._places.sleeps_in[place] >= 0:
+                self.wake(place)
+            whole = self._use_of(place)
+            flows.on_top[use] = flows.on_top[whole]
+            flows.add_to_totals(use, flows.rate_gbs[self.flow], -1.0)
+            flows.weight[whole] -= flows.weight[use]
+            flows.count[whole] -= 1
+            if flows.count[whole] == 0:
+                self._remove_use(whole)
+            self._places.disturbed.add(place)
 
-    def _unlist(self, whole: Use) -> None:
-        whole.unlink()
-        if whole.previous_of_flow is None:
-            self.first_use = whole.next_of_flow
-        else:
-            whole.previous_of_flow.next_of_flow = whole.next_of_flow
-        if whole.next_of_flow is None:
-            self.last_use = whole.previous_of_flow
-        else:
-            whole.next_of_flow.previous_of_flow = whole.previous_of_flow
+    def _use_of(self, place: int) -> int:
+        """Return the bundle's use of a place that is awake, or -1."""
+        offset = self._offsets.get(place, -1)
+        return offset if offset < 0 else offset + self._flows.start[self.flow]  # type: ignore[no-any-return]
+
+    def _add_use(self, place: int, weight: float) -> int:
+        whole = self._flows.add_use(self.flow, place, weight)
+        self._offsets[place] = whole - self._flows.start[self.flow]
+        return whole
+
+    def _remove_use(self, whole: int) -> None:
+        flows = self._flows
+        self._offsets[flows.place[flows.end[self.flow] - 1]] = whole - flows.start[self.flow]
+        del self._offsets[flows.place[whole]]
+        flows.remove_use(whole)

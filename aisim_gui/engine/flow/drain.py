@@ -2,26 +2,27 @@
 
 from typing import Any
 
-from aisim_gui.engine.flow.max_min import Flow, Use
+from aisim_gui.engine.flow.flows import Flows
+from aisim_gui.engine.heap import Ranked
 
 _NEVER = float("inf")
 _TOLERANCE = 1e-9
 
 
-class Drain(Flow):
-    """A payload that is draining.
+class Drain(Ranked):
+    """A payload that is draining, as the row `flow` of the table of flows.
 
-    Its heap key is its end time at the current rate. `losses` lists the places where it lost time, earliest first.
+    Its heap key is its end time at the current rate. `losses` lists the uses at which it lost time, earliest first, as
+    offsets from its first use.
     """
 
-    def __init__(
-        self, owner: Any, order: int, priority: int, nbytes: float, narrowest_gbs: float, start_ns: float
-    ) -> None:
-        self.slot, self.order, self.priority = -1, order, priority
-        self.first_use = self.last_use = None
-        self.rate_gbs, self.changed, self.bottlenecks_moved = _NEVER, False, True
-        self.owner = owner
-        self.losses: list[Use] = []
+    owner: Any
+    flow: int
+    priority: int
+    losses: list[int] | None
+
+    def begin(self, flows: Flows, nbytes: float, narrowest_gbs: float, start_ns: float) -> None:
+        self.slot, self._flows, self.losses = -1, flows, None
         self.left_bytes, self._narrowest_gbs, self.since_ns = nbytes, narrowest_gbs, start_ns
         self._draining_gbs, self._unblamed_ns = -1.0, 0.0  # it has no rate until the first sharing
         self._bottlenecks = 0
@@ -48,31 +49,41 @@ class Drain(Flow):
 
     def blame(self) -> None:
         """Split the time lost so far among the previous bottlenecks, and record the current bottlenecks."""
-        lost_ns = self._unblamed_ns / self._bottlenecks if self._bottlenecks else 0.0
-        self._unblamed_ns, self._bottlenecks, self.bottlenecks_moved = 0.0, 0, False
-        use = self.first_use
-        while use is not None:
-            if use.blamed and lost_ns > 0:
-                if use.lost_ns == 0:
-                    self.losses.append(use)
-                use.lost_ns += lost_ns
-            if use.blamed != use.on_top:
-                use.blamed, self.steady_changes = use.on_top, 0
-            self._bottlenecks += use.blamed
-            use = use.next_of_flow
+        flows, lost_ns = self._flows, self._unblamed_ns / self._bottlenecks if self._bottlenecks else 0.0
+        self._unblamed_ns, self._bottlenecks, flows.bottlenecks_moved[self.flow] = 0.0, 0, False
+        for use in range(flows.start[self.flow], flows.end[self.flow]):
+            if flows.blamed[use] and lost_ns > 0:
+                if flows.lost_ns[use] == 0:
+                    self.losses = self.losses or []
+                    self.losses.append(use - flows.start[self.flow])
+                flows.lost_ns[use] += lost_ns
+            if flows.blamed[use] != flows.on_top[use]:
+                flows.blamed[use], self.steady_changes = flows.on_top[use], 0
+            self._bottlenecks += flows.blamed[use]
+
+    def place_of(self, loss: int) -> int:
+        """Return the number of the place of one of `losses`."""
+        number: int = self._flows.places.number[self._flows.place[self._flows.start[self.flow] + loss]]
+        return number
+
+    def lost_ns(self, loss: int) -> float:
+        lost_ns: float = self._flows.lost_ns[self._flows.start[self.flow] + loss]
+        return lost_ns
 
     def crowd(self) -> int:
         """Return the number of payloads that the drain's first bottleneck holds."""
-        use = self.first_use
-        while use is not None and not use.on_top:
-            use = use.next_of_flow
-        return 0 if use is None else use.place.top_count
+        flows = self._flows
+        for use in range(flows.start[self.flow], flows.end[self.flow]):
+            if flows.on_top[use]:
+                count: int = flows.places.top_count[flows.place[use]]
+                return count
+        return 0
 
     def take_new_rate(self, now_ns: float) -> float:
-        """Switch to `rate_gbs`, and return the new end time."""
+        """Switch to the flow's rate, and return the new end time."""
         self.drain_until(now_ns)
-        if self.bottlenecks_moved:
+        if self._flows.bottlenecks_moved[self.flow]:
             self.blame()
-        self._draining_gbs = self.rate_gbs
+        self._draining_gbs = self._flows.rate_gbs[self.flow]
         self.steady_changes += 1
-        return self.since_ns + self.left_bytes / self.rate_gbs if self.rate_gbs > 0 else _NEVER
+        return self.since_ns + self.left_bytes / self._draining_gbs if self._draining_gbs > 0 else _NEVER

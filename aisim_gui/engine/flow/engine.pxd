@@ -2,7 +2,6 @@ cimport cython
 
 from aisim_gui.engine.clock cimport Activity, Clock, Queue
 from aisim_gui.engine.flow.drain cimport Drain
-from aisim_gui.engine.flow.max_min cimport Use
 from aisim_gui.engine.flow.sharing cimport Sharing
 from aisim_gui.engine.interface cimport Engine
 from aisim_gui.engine.scheduler cimport Scheduler
@@ -43,7 +42,7 @@ cdef class FlowEngine(Engine):
     cdef void _free_source(self, Activity activity, int action, double nbytes) except *
     @cython.locals(drain=Drain, place=int, weight=double, step=int)
     cdef void _start_drain(self, Activity activity, int action, double nbytes) except *
-    @cython.locals(activity=Activity, use=Use, place=int)
+    @cython.locals(activity=Activity, loss=int, place=int, lost_ns=double)
     cdef void _end_drain(self, Drain drain) except *
     @cython.locals(start=int, step=int, place=int)
     cdef int _own_port(self, int action, int account) noexcept

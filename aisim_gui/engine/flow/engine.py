@@ -8,7 +8,6 @@ from aisim_gui.engine.clock import Activity
 from aisim_gui.engine.controllers import controller_accounts
 from aisim_gui.engine.flow.drain import Drain
 from aisim_gui.engine.flow.link_turns import LinkTurns
-from aisim_gui.engine.flow.max_min import Use
 from aisim_gui.engine.flow.sharing import Sharing
 from aisim_gui.engine.interface import Engine
 from aisim_gui.engine.live_queues import LiveQueues
@@ -180,14 +179,9 @@ class FlowEngine(Engine):
             activity.held = None
 
     def _start_drain(self, activity: Activity, action: int, nbytes: float) -> None:
-        drain = Drain(
-            activity,
-            activity.order,
-            activity.priority,
-            nbytes,
-            self._narrowest_gbs[action],
-            activity.now_ns,
-        )
+        links = self._route_length[self._route[action]] // 2
+        drain = self._sharing.start(nbytes, self._narrowest_gbs[action], activity.now_ns, links)
+        drain.owner, drain.order, drain.priority = activity, activity.order, activity.priority
         if self._extras[action] >= 0:
             for place, weight in self._program.weighted_places[self._extras[action]]:
                 self._sharing.add(drain, self._account[place], weight * self._cost[place])
@@ -207,16 +201,15 @@ class FlowEngine(Engine):
     def _end_drain(self, drain: Drain) -> None:
         activity: Activity = drain.owner
         activity.now_ns = drain.key
-        use: Use
-        for use in drain.losses:
-            place = use.place.order
+        for loss in drain.losses or ():
+            place, lost_ns = drain.place_of(loss), drain.lost_ns(loss)
             if place < 0:
-                activity.wait(_PACE, self._pace_at[activity.action], use.lost_ns)
+                activity.wait(_PACE, self._pace_at[activity.action], lost_ns)
             elif place >= self._place_count:
-                activity.wait(_OUTSTANDING, place - self._place_count, use.lost_ns)
+                activity.wait(_OUTSTANDING, place - self._place_count, lost_ns)
             else:
-                activity.wait(_SHARING, self._own_port(activity.action, place), use.lost_ns)
-        drain.losses.clear()
+                activity.wait(_SHARING, self._own_port(activity.action, place), lost_ns)
+        self._sharing.forget(drain)
         self._changed_ns = max(self._changed_ns, drain.key)
         activity.release_all_but(0)
         if activity.left_bytes > 0:
