@@ -29,7 +29,7 @@ cdef class Activity(Ranked):
 
 
 @cython.final
-cdef class _Alarm(Ranked):
+cdef class _Ticket(Ranked):
     cdef Activity activity
 
 
@@ -43,13 +43,13 @@ cdef class Clock:
     cdef bint _is_unfinished
 
     cpdef double tick_of(self, double time_ns) noexcept
-    @cython.locals(alarm=_Alarm)
+    @cython.locals(alarm=_Ticket)
     cpdef void resume(self, Activity activity, int stage) except *
     cpdef double next_tick(self) noexcept
     cdef void run_process(self) except *
     @cython.locals(delay=object)
     cdef void run_event(self, double tick, object callback) except *
-    @cython.locals(alarm=_Alarm)
+    @cython.locals(alarm=_Ticket)
     cdef void begin_tick(self, double tick) except *
     cdef void end_tick(self, bint is_finished) noexcept
 
@@ -60,11 +60,13 @@ cdef class Queue:
     cdef int _cause
     cdef Py_ssize_t _node
     cdef long long _free, _arrivals
-    cdef list _waiting, _granted
+    cdef Heap _waiting
+    cdef list _granted
     cdef double _granted_tick
 
+    @cython.locals(ticket=_Ticket)
     cpdef bint acquire(self, Activity activity, int stage) except -1
-    @cython.locals(activity=Activity)
+    @cython.locals(ticket=_Ticket)
     cdef void release(self, double now_ns) except *
-    @cython.locals(loser=Activity)
+    @cython.locals(ticket=_Ticket)
     cdef bint _take_back(self, int priority) except -1

@@ -6,7 +6,6 @@ one event until a simpy process is due.
 """
 
 from collections.abc import Callable, Generator
-from heapq import heappop, heappush
 from typing import Any
 
 import simpy
@@ -70,8 +69,8 @@ class Activity(Ranked):
             queue.release(self.now_ns)
 
 
-class _Alarm(Ranked):
-    """A future tick at which an activity is due. Alarms of one tick ring in the order in which they were set."""
+class _Ticket(Ranked):
+    """An activity's place among the alarms, by its tick, or in a queue, by its priority. Ties go to the earlier."""
 
     activity: Activity
 
@@ -101,7 +100,7 @@ class Clock:
         if tick <= self.tick:
             self.ready.put(activity, -activity.priority)
         else:
-            alarm = _Alarm.__new__(_Alarm)
+            alarm = _Ticket.__new__(_Ticket)
             alarm.slot, alarm.order, alarm.activity = -1, self._alarms_set, activity
             self._alarms_set += 1
             self._alarms.put(alarm, max(tick, self.now))
@@ -113,7 +112,7 @@ class Clock:
 
     def next_tick(self) -> float:
         """Return the tick at which an activity or a process is next due, or infinity."""
-        return min(self.now if self._is_unfinished else self._alarms.least_key(), self.process_tick)
+        return min(self.now if self._is_unfinished else self._alarms.least_key, self.process_tick)
 
     def run_process(self) -> None:
         """Run the simpy event that is due at `process_tick`."""
@@ -131,8 +130,8 @@ class Clock:
 
     def begin_tick(self, tick: float) -> None:
         self.tick = self.now = tick
-        while self._alarms.least_key() <= tick:
-            alarm: _Alarm = self._alarms.pop()
+        while self._alarms.least_key <= tick:
+            alarm: _Ticket = self._alarms.pop()
             self.ready.put(alarm.activity, -alarm.activity.priority)
 
     def end_tick(self, is_finished: bool) -> None:
@@ -146,9 +145,9 @@ class Queue:
     def __init__(self, clock: Clock, cause: int, node: int, servers: int) -> None:
         self._clock = clock
         self._cause, self._node, self._free = cause, node, servers
-        self._waiting: list[tuple[int, int, Activity]] = []  # a heap of (-priority, arrival, activity)
+        self._waiting = Heap()
         self._arrivals = 0
-        self._granted: list[tuple[int, int, Activity]] = []  # those that were passed a server in `_granted_tick`
+        self._granted: list[_Ticket] = []  # those that were passed a server in `_granted_tick`
         self._granted_tick = -1.0
 
     def acquire(self, activity: Activity, stage: int) -> bool:
@@ -159,20 +158,22 @@ class Queue:
             return True
         if self._granted_tick == self._clock.tick and self._take_back(activity.priority):
             return True
+        ticket = _Ticket.__new__(_Ticket)
+        ticket.slot, ticket.order, ticket.activity = -1, self._arrivals, activity
         self._arrivals += 1
-        heappush(self._waiting, (-activity.priority, self._arrivals, activity))
+        self._waiting.put(ticket, -activity.priority)
         return False
 
     def release(self, now_ns: float) -> None:
-        if not self._waiting:
+        if not self._waiting.size:
             self._free += 1
             return
         if self._granted_tick != self._clock.tick:
             self._granted_tick = self._clock.tick
             self._granted.clear()
-        entry = heappop(self._waiting)
-        self._granted.append(entry)
-        activity: Activity = entry[2]
+        ticket: _Ticket = self._waiting.pop()
+        self._granted.append(ticket)
+        activity = ticket.activity
         activity.granted_by = self
         if now_ns > activity.now_ns:
             activity.wait(self._cause, self._node, now_ns - activity.now_ns)
@@ -183,11 +184,12 @@ class Queue:
         """Take back a server that has just been passed to a lower priority, since both wanted it at the same time."""
         if not self._granted:
             return False
-        loser: Activity = self._granted[len(self._granted) - 1][2]
+        ticket: _Ticket = self._granted[len(self._granted) - 1]
+        loser = ticket.activity
         if loser.priority >= priority or loser.granted_by is not self or loser.slot < 0:
             return False
         self._clock.ready.put(loser, -_NEVER)
         self._clock.ready.pop()
         loser.granted_by = None
-        heappush(self._waiting, self._granted.pop())
+        self._waiting.put(self._granted.pop(), ticket.key)
         return True

@@ -11,14 +11,14 @@ cdef class Ranked:
 
 @cython.final
 cdef class Heap:
-    cdef readonly list items
+    cdef list items
+    cdef Py_ssize_t size
+    cdef double least_key
 
-    cpdef void put(self, Ranked item, double key) except *
-    @cython.locals(first=Ranked)
-    cpdef double least_key(self) noexcept
+    cdef int put(self, Ranked item, double key) except -1
     @cython.locals(first=Ranked, last=Ranked)
-    cpdef object pop(self)
-    @cython.locals(items=list, other=Ranked, above=Py_ssize_t, below=Py_ssize_t)
+    cdef object pop(self)
+    @cython.locals(items=list, other=Ranked, above=Py_ssize_t, below=Py_ssize_t, was_first=bint)
     cdef void _sift(self, Ranked item, Py_ssize_t slot) noexcept
 
 

@@ -12,33 +12,35 @@ class Ranked:
 
 
 class Heap:
+    """The first `size` of `items` form the heap. The list never shrinks, since resizing it is slow."""
+
     def __init__(self) -> None:
         self.items: list[Any] = []
+        self.size = 0
+        self.least_key = _NEVER
 
     def put(self, item: Ranked, key: float) -> None:
         """Add an item, or change the key of an item that is already in the heap."""
         item.key = key
         if item.slot < 0:
-            item.slot = len(self.items)
-            self.items.append(item)
+            if self.size == len(self.items):
+                self.items.append(None)
+            item.slot = self.size
+            self.size += 1
         self._sift(item, item.slot)
 
-    def least_key(self) -> float:
-        if not self.items:
-            return _NEVER
-        first: Ranked = self.items[0]
-        return first.key
-
     def pop(self) -> Any:
+        self.size -= 1
         first: Ranked = self.items[0]
-        last: Ranked = self.items.pop()
+        last: Ranked = self.items[self.size]
+        self.items[self.size], self.least_key = None, _NEVER
         if last is not first:
             self._sift(last, 0)
         first.slot = -1
         return first
 
     def _sift(self, item: Ranked, slot: int) -> None:
-        items = self.items
+        items, was_first = self.items, slot == 0
         while slot > 0:
             above = (slot - 1) >> 1
             other = items[above]
@@ -47,9 +49,9 @@ class Heap:
             items[slot] = other
             other.slot = slot
             slot = above
-        while 2 * slot + 1 < len(items):
+        while 2 * slot + 1 < self.size:
             below = 2 * slot + 1
-            if below + 1 < len(items) and _precedes(items[below + 1], items[below]):
+            if below + 1 < self.size and _precedes(items[below + 1], items[below]):
                 below += 1
             other = items[below]
             if not _precedes(other, item):
@@ -59,6 +61,9 @@ class Heap:
             slot = below
         items[slot] = item
         item.slot = slot
+        if was_first or slot == 0:
+            other = items[0]
+            self.least_key = other.key
 
 
 _NEVER = float("inf")

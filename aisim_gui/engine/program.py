@@ -1,10 +1,11 @@
 """The program of a run, stored as columns: its tasks, their dependencies, and room for their results."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from aisim_gui.engine.tables import ColumnTable, Table
 from aisim_gui.fabric.routing.route_table import Routes
 from aisim_gui.spec.core.columns import Ints
 
@@ -68,71 +69,6 @@ JOIN = 0
 UNQUEUED = 2
 
 
-class Table:
-    """A table that grows cheaply, by a few rows or by a million at a time."""
-
-    def __init__(self, columns: dict[str, Any]) -> None:
-        layout = np.dtype([(name, np.asarray(value).dtype) for name, value in columns.items()], align=True)
-        self._blank = np.array(tuple(columns.values()), dtype=layout)
-        self._store: Any = np.empty(64, dtype=layout)
-        self.rows: Any = self._store[:0]
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def extend(self, count: int, **columns: Any) -> Ints:
-        """Append rows, and return their numbers. Columns that are not given take their defaults."""
-        first = len(self.rows)
-        if first + count > len(self._store):
-            self._store = np.empty(max(first + count + 64, first * 3 // 2), dtype=self._store.dtype)
-            self._store[:first] = self.rows
-        self.rows = self._store[: first + count]
-        added = self.rows[first:]
-        added[:] = self._blank
-        for name, values in columns.items():
-            added[name] = values
-        return np.arange(first, first + count)
-
-    def view(self, column: str) -> Any:
-        """Return a view of a column for fast access to single values. It is valid until the table grows."""
-        return memoryview(self._store[column])
-
-
-class SparseTable(Table):
-    """A table whose rows are written only by `extend`. Unused columns with the same default share their memory."""
-
-    def __init__(self, columns: dict[str, Any]) -> None:
-        super().__init__(columns)
-        self._defaults = {name: np.asarray(value) for name, value in columns.items()}
-        self._unused = set(columns)
-        self._lay_out()
-
-    def extend(self, count: int, **columns: Any) -> Ints:
-        for name in self._unused & columns.keys():
-            columns[name] = np.asarray(columns[name], dtype=self._defaults[name].dtype)
-        used = {name for name in self._unused & columns.keys() if count and self._differs(name, columns[name])}
-        if used:
-            self._unused -= used
-            self._lay_out()
-        return super().extend(count, **{name: columns[name] for name in columns.keys() - self._unused})
-
-    def _differs(self, name: str, values: Any) -> bool:
-        bits = f"u{values.itemsize}"  # so that NaN equals NaN
-        return bool((values.view(bits) != self._defaults[name].view(bits)).any())
-
-    def _lay_out(self) -> None:
-        offsets, shared, size = {}, dict[object, int](), 0
-        for name, default in sorted(self._defaults.items(), key=lambda each: -each[1].itemsize):
-            key = (default.dtype, default.tobytes()) if name in self._unused else name
-            offsets[name] = shared.setdefault(key, size)
-            size = max(size, offsets[name] + default.itemsize)
-        fields = {name: (default.dtype, offsets[name]) for name, default in self._defaults.items()}
-        formats, starts = zip(*fields.values(), strict=True)
-        layout = np.dtype({"names": list(fields), "formats": formats, "offsets": starts, "itemsize": size + -size % 8})
-        self._blank = self._blank.astype(layout)
-        self.rows = self._store = self.rows.astype(layout)
-
-
 class Program:
     """The task graph that a run executes.
 
@@ -141,10 +77,10 @@ class Program:
     """
 
     def __init__(self) -> None:
-        self.actions = SparseTable(ACTION)
-        self.tasks = Table(_TASK)
+        self.actions = ColumnTable(ACTION, sparse=ACTION)
+        self.tasks = ColumnTable(_TASK, sparse=())
         self.edges = Table(_EDGE)
-        self.transactions = Table(_TRANSACTION)
+        self.transactions = ColumnTable(_TRANSACTION, sparse=("priority", "delay_ns"))
         self.routes = Table({"start": np.intc(0), "length": np.intc(0)})
         self.places = Table({"place": np.intc(0)})
         self.weighted_places: list[list[tuple[int, float]]] = []

@@ -1,8 +1,9 @@
 """Reads a run's results out of its program, for one transaction or as a whole trace."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -40,7 +41,7 @@ class Recorder:
     """The builder of outcomes and traces. It reads only the program and the tracker, so it suits every engine."""
 
     def __init__(self, router: Router, program: Program, tracker: TaskTracker) -> None:
-        self.ids: list[str] = []
+        self.ids: Sequence[str] = []
         self._router, self._program, self._tracker = router, program, tracker
         self._types: list[str] = []
         self._copied_columns: list[tuple[Ints, Floats, Floats]] = []
@@ -50,8 +51,13 @@ class Recorder:
     def add(self, demand: Demand, details: dict[int, dict[str, str]]) -> None:
         first = len(self.ids)
         self._barriers |= {first + row: after for row, after in demand.after.items() if demand.type[row] == "barrier"}
-        self.ids += demand.id
-        self._types += demand.type
+        if not self._copied_columns:  # most runs have one demand, whose columns need no copy
+            self.ids, self._types = demand.id, demand.type
+        else:
+            if len(self._copied_columns) == 1:
+                self.ids, self._types = list(self.ids), list(self._types)
+            cast(list[str], self.ids).extend(demand.id)
+            self._types += demand.type
         self._copied_columns.append((demand.entry, demand.measured_start_ns, demand.measured_end_ns))
         self._details |= details
 
@@ -89,7 +95,7 @@ class Recorder:
         legs, labels, rates = self._legs(tasks), list(program.labels), self._router.fabric.energy_rates
         routes = Routes(offsets, program.places.rows["place"].astype(np.int64))
         return Trace(
-            transactions,
+            replace(transactions, id=list(transactions.id)),
             Waits(*_sorted_by_first(self._tracker.waits.columns())),
             legs,
             self._delays(leg_of),
@@ -110,6 +116,7 @@ class Recorder:
             return None
         program, row = self._program, self._program.transactions.rows[transaction]
         tasks = np.arange(row["first_task"], row["last_task"] + 1)
+        tasks = tasks[program.tasks.rows["transaction"][tasks] == transaction]  # tasks planned in bulk are interleaved
         legs = self._legs(tasks[program.actions.rows["route"][program.tasks.rows["action"][tasks]] >= 0])
         used, route = np.unique(legs.route, return_inverse=True)
         routes = Routes.of(list(map(program.route, used.tolist())))
@@ -120,17 +127,18 @@ class Recorder:
         route = rows["route"].astype(np.int64)
         found = {row: path for row in np.flatnonzero(route < 0).tolist() if (path := self._critical_route(row))}
         route[list(found)] = program.add_routes(Routes.of(list(found.values())))
-        pe_exec_ns = np.full(len(rows), math.nan)
+        pe_exec_ns = np.broadcast_to(math.nan, len(route))
         if "kernel_launch" in self._types:
+            pe_exec_ns = pe_exec_ns.copy()
             launches = [row for row, kind in enumerate(self._types) if kind == "kernel_launch"]
             pe_exec_ns[launches] = [self._pe_exec_ns(row) for row in launches]
         entry, measured_start_ns, measured_end_ns = (
             np.concatenate(parts) if parts[1:] else parts[0] for parts in zip(*self._copied_columns, strict=True)
         )
         return Transactions(
-            *(self.ids, self._types, self._details, entry, rows["nbytes"].copy()),
-            *(tasks["start_ns"][rows["first_task"]], rows["total_ns"].copy(), tasks["chain_ns"][rows["last_task"]]),
-            *(pe_exec_ns, route, measured_start_ns, measured_end_ns, rows["priority"].copy()),
+            *(self.ids, self._types, self._details, entry, rows["nbytes"]),
+            *(tasks["start_ns"][rows["first_task"]], rows["total_ns"], tasks["chain_ns"][rows["last_task"]]),
+            *(pe_exec_ns, route, measured_start_ns, measured_end_ns, np.broadcast_to(rows["priority"], len(route))),
         )
 
     def _legs(self, numbers: Ints) -> Legs:

@@ -26,6 +26,9 @@ class Rows:
         value: float = self._values[row * self.width + column]
         return value
 
+    def add(self, row: int, column: int, value: float) -> None:
+        self._values[row * self.width + column] += value
+
     def columns(self) -> Any:
         return np.asarray(self._values)[: self.size].reshape(-1, self.width).T
 

@@ -93,7 +93,7 @@ class Scheduler:
         self.clock.begin_tick(tick)
         try:
             self.engine.begin_tick()
-            while self.clock.ready.items:
+            while self.clock.ready.size:
                 self._resume(self.clock.ready.pop())
             self._work_left -= 1 + self.engine.end_tick() + self._tracker.ended - ended
             is_finished = True

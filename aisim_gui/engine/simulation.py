@@ -58,8 +58,9 @@ class Simulation:
     """One run. Each added transaction starts when its time and its dependencies allow.
 
     `engine` is a key of `ENGINES`, and by default the topology's choice. The loads over time are the largest part of a
-    trace, and `with_loads=False` leaves that table empty. Pass the `planner` of an earlier run on the same router to
-    reuse its caches; that planner ignores `component_overrides`.
+    trace, and `with_loads=False` leaves that table empty. With `with_waits=False`, only `transactions` can be read.
+    Pass the `planner` of an earlier run on the same router to reuse its caches; that planner ignores
+    `component_overrides`.
     """
 
     def __init__(
@@ -69,6 +70,7 @@ class Simulation:
         with_loads: bool = True,
         planner: "Planner | None" = None,
         engine: str | None = None,
+        with_waits: bool = True,
     ) -> None:
         engine = engine or router.fabric.topology.engine
         if engine not in ENGINES:
@@ -78,7 +80,7 @@ class Simulation:
         self._components = components_of(router.fabric.nodes, component_overrides or {})
         self._program = Program()
         self._clock = Clock()
-        self._tracker = TaskTracker(self._program, self._clock)
+        self._tracker = TaskTracker(self._program, self._clock, len(router.fabric.head_ns), with_waits)
         self._scheduler = Scheduler(router.fabric, self._components, self._program, self._clock, self._tracker)
         self._scheduler.engine = ENGINES[engine](self._scheduler, with_loads)
         self._recorder = Recorder(router, self._program, self._tracker)
@@ -109,16 +111,19 @@ class Simulation:
             builder.finish()
         plain.add_to(program, first)
         timed.add_to(program, first, details)
-        del plain  # to make room for the sorting below
+        del plain, at_ns  # to make room for the sorting below
         self._add_dependencies(demand.after, first)
         self._recorder.add(demand, details)
         self._scheduler.bind()
         self._tracker.link(first_edge, len(program.edges))
         free = first_task + np.flatnonzero(program.tasks.rows["awaited"][first_task:] == 0)
         owners = program.tasks.rows["transaction"][free]
-        earliest_ns = np.where(owners < 0, 0.0, program.transactions.rows["at_ns"][owners])
-        order = np.argsort(earliest_ns, kind="stable")
-        self._clock.start_process(partial(self._arrivals, free[order], earliest_ns[order]))
+        earliest_ns = program.transactions.rows["at_ns"][owners]
+        earliest_ns[owners < 0] = 0.0
+        if (earliest_ns[1:] < earliest_ns[:-1]).any():
+            order = np.argsort(earliest_ns, kind="stable")
+            free, earliest_ns = free[order], earliest_ns[order]
+        self._clock.start_process(partial(self._arrivals, free, earliest_ns[::_ARRIVAL_BATCH].tolist()))
 
     def warning(self) -> str:
         """Return a sentence about anything that may go wrong in this run, such as a deadlock, or an empty string."""
@@ -238,11 +243,11 @@ class Simulation:
         program.edges.extend(len(later), earlier=earlier, later=later)
 
     def _arrivals(
-        self, tasks: Ints, earliest_ns: Floats, environment: simpy.Environment
+        self, tasks: Ints, due_ns: list[float], environment: simpy.Environment
     ) -> Generator[simpy.Event, None, None]:
-        """Start tasks in batches just before they are due, which keeps the clock's queue short."""
-        for first in range(0, len(tasks), _ARRIVAL_BATCH):
-            if (delay := ticks(float(earliest_ns[first])) - 1 - environment.now) > 0:
+        """Start each batch of tasks just before it is due, which keeps the clock's queue short."""
+        for first, earliest_ns in zip(range(0, len(tasks), _ARRIVAL_BATCH), due_ns, strict=True):
+            if (delay := ticks(earliest_ns) - 1 - environment.now) > 0:
                 yield environment.timeout(delay)
             self._scheduler.start(tasks[first : first + _ARRIVAL_BATCH].tolist())
 

@@ -8,7 +8,9 @@ cdef double _NOISE_NS
 
 @cython.final
 cdef class TaskTracker:
-    cdef list startable
+    cdef list startable, _delayed
+    cdef bint _keeps_waits
+    cdef int[::1] _wait_row
     cdef readonly long long ended
     cdef readonly Rows delays, waits, issues
     cdef object _program
@@ -30,5 +32,8 @@ cdef class TaskTracker:
     cdef void end(self, int task, double end_ns) except *
     @cython.locals(inside=bint, wins=bint)
     cdef void _update_predecessor(self, int earlier, int later) noexcept
-    @cython.locals(task=int, row=Py_ssize_t, place=object, wait_ns=double, waited_ns=double, by_place=dict)
+    @cython.locals(task=int, row=Py_ssize_t, first=Py_ssize_t, place=int, waited_ns=double)
     cdef void _close_transaction(self, int transaction) except *
+    cdef void _add_wait(self, int transaction, int place, double wait_ns) except *
+    @cython.locals(task=int)
+    cdef void _forget_waits(self, int transaction) noexcept

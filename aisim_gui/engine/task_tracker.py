@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from aisim_gui.engine.clock import Activity, Clock
 from aisim_gui.engine.program import Program
 from aisim_gui.engine.rows import Rows
@@ -16,13 +18,16 @@ class TaskTracker:
     Tasks whose dependencies have all ended collect in `startable`, and the scheduler removes them.
     """
 
-    def __init__(self, program: Program, clock: Clock) -> None:
+    def __init__(self, program: Program, clock: Clock, place_count: int, keeps_waits: bool) -> None:
         self.startable: list[int] = []
         self.ended = 0
         self.delays = Rows(5)  # task, position, cause, place, ns
         self.waits = Rows(3)  # transaction, place, ns
         self.issues = Rows(2)  # task, the time at which its command was issued
-        self._program, self._clock = program, clock
+        self._program, self._clock, self._keeps_waits = program, clock, keeps_waits
+        # For the transaction that is being closed: its critical tasks that waited, and its row of `waits` by place.
+        self._delayed: list[int] = []
+        self._wait_row: Any = np.full(place_count, -1, dtype=np.intc).data
 
     def bind(self) -> None:
         """Refresh the views of the program's tables, which have just grown."""
@@ -126,29 +131,45 @@ class TaskTracker:
         task = self._last_task[transaction]
         total_ns = self._chain_ns[task]
         shortfall_ns = total_ns - self._path_ns[task]
-        delayed = []
         while task >= 0:
             self._critical[task] = 1
             if self._first_delay[task] >= 0:
-                delayed.append(task)
+                self._delayed.append(task)
             task = self.held_by[task]
-        by_place: dict[int, Any] = {}
-        for task in reversed(delayed):
+        first = self._first_wait[transaction] = self.waits.count()
+        while self._delayed:
+            task = self._delayed.pop()
             row = self._first_delay[task]
             while row < self.delays.count() and self.delays.at(row, 0) == task:
                 excused_ns = min(self.delays.at(row, 4), max(shortfall_ns, 0.0))
                 shortfall_ns -= excused_ns
-                wait_ns = self.delays.at(row, 4) - excused_ns
-                if wait_ns > _NOISE_NS:
-                    place = int(self.delays.at(row, 3))
-                    by_place[place] = by_place.get(place, 0.0) + wait_ns
+                if self.delays.at(row, 4) - excused_ns > _NOISE_NS:
+                    self._add_wait(transaction, int(self.delays.at(row, 3)), self.delays.at(row, 4) - excused_ns)
                 row += 1
-        self._first_wait[transaction] = self.waits.count()
         waited_ns = 0.0
-        for place, wait_ns in by_place.items():
+        for row in range(first, self.waits.count()):
+            waited_ns += self.waits.at(row, 2)
+            place = int(self.waits.at(row, 1))
+            self._wait_row[place] = -1
+        # This equals end − start, but that subtraction loses digits late in a long run.
+        self._total_ns[transaction] = total_ns + waited_ns
+        if not self._keeps_waits:
+            self._forget_waits(transaction)
+
+    def _add_wait(self, transaction: int, place: int, wait_ns: float) -> None:
+        if self._wait_row[place] >= 0:
+            self.waits.add(self._wait_row[place], 2, wait_ns)
+        else:
+            self._wait_row[place] = self.waits.count()
             self.waits.put(transaction)
             self.waits.put(place)
             self.waits.put(wait_ns)
-            waited_ns += wait_ns
-        # This equals end − start, but that subtraction loses digits late in a long run.
-        self._total_ns[transaction] = total_ns + waited_ns
+
+    def _forget_waits(self, transaction: int) -> None:
+        """Drop a closed transaction's waits, and those of its delays that no other transaction's follow."""
+        self.waits.size = 0
+        while self.delays.size:
+            task = int(self.delays.at(self.delays.count() - 1, 0))
+            if self.transaction[task] != transaction:
+                break
+            self.delays.size -= self.delays.width

@@ -5,6 +5,7 @@ transaction.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import TYPE_CHECKING
@@ -59,7 +60,7 @@ class Transactions:
     `entry` is the workload entry that produced the transaction. `route` is its outbound route, or -1 if it has none.
     """
 
-    id: list[str]
+    id: Sequence[str]  # a list, in a `Trace`
     type: list[str]
     details: dict[int, dict[str, str]]  # the planner's choices for a transaction, such as its algorithm
     entry: Ints

@@ -13,7 +13,7 @@ def overhead_bytes(program: Program, place_count: int) -> Floats:
     padded = np.flatnonzero((drained > 0) & ((drained != payload) | (extras >= 0)))
     if not len(padded):
         return overhead
-    uses = np.bincount(program.tasks.rows["action"], minlength=len(actions))
+    uses = np.bincount(program.tasks.rows["action"], minlength=len(program.actions))
     plain = padded[extras[padded] < 0]
     routes = program.routes.rows[actions["route"][plain]]
     places = program.places.rows["place"][runs(routes["start"], routes["length"])]

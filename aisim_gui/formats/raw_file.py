@@ -75,6 +75,8 @@ class RawFile:
     @cached_property
     def head(self) -> str:
         """The start of the text, as `Source.head` cleans it."""
+        if (first := self.first_bytes) and first.isascii() and b"\0" not in first:  # the rest need not be read
+            return Source(first.decode(), str(self.path)).head()
         return self.source.head()
 
     @cached_property

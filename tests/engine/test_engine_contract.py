@@ -112,8 +112,9 @@ def assert_waits_sum_to_actual_minus_formula(trace):
 def planned_bytes(program, places):
     """Return the bytes that the planner charges to each place. They include copy losses, and leave out free places."""
     charged_bytes, actions = np.zeros(places), program.actions.rows
-    uses = np.bincount(program.tasks.rows["action"], minlength=len(actions))
-    for action, count in zip(actions[actions["drained_bytes"] > 0], uses[actions["drained_bytes"] > 0], strict=True):
+    uses = np.bincount(program.tasks.rows["action"], minlength=len(program.actions))
+    for row in np.flatnonzero(actions["drained_bytes"] > 0):
+        action, count = actions[row], uses[row]
         plain = dict.fromkeys(program.route(action["route"]), 1)
         for place, weight in dict(
             program.weighted_places[action["extras"]] if action["extras"] >= 0 else plain

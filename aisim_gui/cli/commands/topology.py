@@ -135,16 +135,17 @@ def _run(arguments: argparse.Namespace) -> int:
         line.begin("Planning")
         # Loads are needed only to name the limiting resource, which the CSV and the list of links leave out.
         lists_links = arguments.links and not arguments.json
-        simulation = Simulation(Router(fabric), with_loads=not (arguments.csv or lists_links))
+        needs_trace = lists_links or not arguments.csv
+        simulation = Simulation(Router(fabric), with_loads=not (arguments.csv or lists_links), with_waits=needs_trace)
         simulation.add(demand := demand_of(workload, topology.nodes, memories=topology.memories), progress=line.advance)
         notes += filter(None, [simulation.warning()])
         line.begin("Running")
         simulation.finish(line.advance)
-        if arguments.csv and not lists_links:
-            transactions = simulation.transactions()
-        else:
+        if needs_trace:
             trace = simulation.trace()
-    if arguments.csv and not lists_links:
+        else:
+            transactions = simulation.transactions()
+    if not needs_trace:
         from aisim_gui.cli.transactions_csv import print_transactions
 
         print_transactions(transactions, _CSV_COLUMNS[1:])

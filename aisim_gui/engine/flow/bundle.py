@@ -116,7 +116,7 @@ class Bundle(Ranked):
             return False
         self.bottlenecks = bottlenecks
         drain: Drain
-        for drain in self.members.items:
+        for drain in self.members.items[: self.members.size]:
             drain.catch_up(self._since_ns, drain.key - self._drained_bytes)
             for use in range(flows.start[drain.flow], flows.end[drain.flow]):
                 flows.on_top[use] = flows.place[use] in bottlenecks
@@ -150,13 +150,13 @@ class Bundle(Ranked):
         """Return to the solver the members that pass a bottleneck that others do not. Return whether there were any."""
         flows, partial = self._flows, set()
         for whole in range(flows.start[self.flow], flows.end[self.flow]):
-            if flows.on_top[whole] and flows.count[whole] < len(self.members.items):
+            if flows.on_top[whole] and flows.count[whole] < self.members.size:
                 partial.add(flows.place[whole])
         if not partial:
             return False
         self._wake_all()
         self._drain_until(now_ns)
-        members, self.members = self.members.items, Heap()
+        members, self.members = self.members.items[: self.members.size], Heap()
         drain: Drain
         for drain in members:
             drain.slot = -1

@@ -70,7 +70,7 @@ class Sharing:
         self._solver.attach(drain.flow, self._places.add(-1, rate_gbs, drain.priority), 1.0)
 
     def next_end_ns(self) -> float:
-        return self._endings.least_key()
+        return self._endings.least_key
 
     def pop_ended(self) -> Drain:
         """Return the drain that ends next. The caller reads its losses, and then passes it to `forget`."""
@@ -105,7 +105,7 @@ class Sharing:
         if self._changed_bundles:
             bundle: Bundle
             for bundle in self._changed_bundles:
-                if len(bundle.members.items) >= self._min_bundled:
+                if bundle.members.size >= self._min_bundled:
                     bundle.rest_quiet_places()
             self._changed_bundles.clear()
         return changed_count
@@ -193,7 +193,7 @@ class Sharing:
 
     def _schedule(self, bundle: Bundle) -> None:
         """Update the bundle's next end, or forget the bundle if it is empty."""
-        if bundle.members.items:
+        if bundle.members.size:
             self._endings.put(bundle, bundle.next_end_ns())
             return
         self._unschedule(bundle)

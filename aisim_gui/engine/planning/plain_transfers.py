@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,12 +14,27 @@ from aisim_gui.spec.core.columns import Flags, Floats, Ints, runs
 from aisim_gui.spec.core.units import LARGEST
 from aisim_gui.spec.workload.demand import Demand
 
+_BATCH_ROWS = 16_384  # so that the temporary columns stay small
+
+
+class _RouteColumns(NamedTuple):
+    """For each route: its number in the program, its first node, its head time, and that node's share of the time."""
+
+    number: Ints
+    origin: Ints
+    head_ns: Floats
+    origin_ns: Floats
+    narrowest_gbs: Floats
+
 
 class _NodeLimits:
     """The limits of the nodes that are in use, as a column for each limit."""
 
-    def __init__(self, fabric: Fabric, used: Ints) -> None:
-        count, nodes = len(fabric.nodes), np.flatnonzero(np.bincount(used[used >= 0]))
+    def __init__(self, fabric: Fabric, src: Ints, dst: Ints) -> None:
+        count = len(fabric.nodes)
+        is_used = np.zeros(count, dtype=np.bool_)
+        is_used[src] = is_used[dst] = True
+        nodes = np.flatnonzero(is_used)
         specs = [fabric.nodes[node].spec for node in nodes.tolist()]
 
         def column(values: list[Any], absent: Any) -> Any:
@@ -44,74 +59,106 @@ class PlainTransfers:
     def __init__(self, router: Router, demand: Demand, progress: Callable[[float], None] | None) -> None:
         self._fabric, topology = router.fabric, router.fabric.topology
         is_plain_topology = not (topology.head_rules or topology.routing in ("hashed", "sprayed"))
-        self._limits = _NodeLimits(router.fabric, np.append(demand.src, demand.dst))
-        # The planner refuses or spills a row that does not fit.
-        fits = demand.nbytes <= np.minimum(*(self._limits.capacity_bytes[end] for end in (demand.src, demand.dst)))
-        self.taken: Flags = (demand.src >= 0) & fits & is_plain_topology
-        rows = np.flatnonzero(self.taken)
-        reads = np.array([kind == "dma_read" for kind in demand.type], dtype=np.bool_)[rows]
-        src, dst = demand.src[rows], demand.dst[rows]
-        acked = ~reads & self._limits.acknowledged[src]
-        returns, network = reads | acked, np.broadcast_to(demand.network, len(demand))[rows]
-        pairs = np.append(src, dst[returns]), np.append(dst, src[returns])
+        self._limits = limits = _NodeLimits(router.fabric, demand.src, demand.dst)
+        self.taken: Flags = (demand.src >= 0) & is_plain_topology
+        for end in (demand.src, demand.dst):  # the planner refuses or spills a row that does not fit
+            self.taken &= demand.nbytes <= limits.capacity_bytes[end]
+        reads = np.zeros(len(demand), dtype=np.bool_)
+        if "dma_read" in demand.type:
+            reads = np.array([kind == "dma_read" for kind in demand.type])
+        self._demand, self._reads, self._acked = demand, reads, ~reads & limits.acknowledged[demand.src]
+        returns = self.taken & (reads | self._acked)
+        network = demand.network
+        if isinstance(network, np.ndarray):
+            network = np.append(network[self.taken], network[returns])
         self._routes, numbers = _route_table(
-            router, *pairs, np.append(network, network[returns]), demand.networks, progress
+            router,
+            np.append(demand.src[self.taken], demand.dst[returns]),
+            np.append(demand.dst[self.taken], demand.src[returns]),
+            network,
+            demand.networks,
+            progress,
         )
-        payload = numbers[: len(rows)]
-        back = payload.copy()
-        back[returns] = numbers[len(rows) :]
+        # For each row of the demand, the route of its payload, and that of its request or acknowledgement.
+        self._payload, count = np.full(len(demand), -1, dtype=np.intc), np.count_nonzero(self.taken)
+        self._payload[self.taken] = numbers[:count]
+        self._back = self._payload.copy()
+        self._back[returns] = numbers[count:]
         # A row with no route is left for the planner, which reports the reason.
-        self.taken[rows] = routed = (payload >= 0) & (back >= 0)
-        self._rows, self._reads, self._nbytes = rows[routed], reads[routed], demand.nbytes[rows[routed]]
-        self._payload, self._outbound = payload[routed], np.where(reads, back, payload)[routed]
-        self._acked, self._acks = acked[routed], back[routed & acked]
-        self._issue_ns = np.broadcast_to(demand.issue_ns, len(demand))[self._rows]
+        self.taken &= (self._payload >= 0) & (self._back >= 0)
 
     def add_to(self, program: Program, first_transaction: int) -> None:
-        if not len(self._rows):
+        if not self.taken.any():
             return
-        routes, reads, acked, limits = self._routes, self._reads, self._acked, self._limits
-        place_ns, origin = np.asarray(self._fabric.head_ns), routes.places[routes.offsets[:-1]]
-        head_ns, starter = routes.sum_along(place_ns), origin[self._outbound]
-        payload_head_ns = head_ns[self._payload] - reads * place_ns[origin[self._payload]]
-        narrowest_gbs, rate_columns = self._rates(program, starter, head_ns[self._outbound] + payload_head_ns)
-        channel, drain_ns = np.where(limits.has_channels[starter], starter, -1), self._nbytes / narrowest_gbs
+        fabric, routes = self._fabric, self._routes
+        place_ns, origin = np.asarray(fabric.head_ns), routes.places[routes.offsets[:-1]]
+        by_route = _RouteColumns(
+            program.add_routes(routes),
+            origin,
+            routes.sum_along(place_ns),
+            place_ns[origin],
+            routes.least_along(fabric.bw_gbs),
+        )
+        lossy = self._lossy_rates(program) if fabric.read_surcharges or fabric.packet_overhead_bytes else None
+        task_count = np.count_nonzero(self.taken) + np.count_nonzero(self.taken & (self._reads | self._acked))
+        program.actions.reserve(task_count)
+        program.tasks.reserve(task_count)
+        for first in range(0, len(self.taken), _BATCH_ROWS):
+            if len(rows := first + np.flatnonzero(self.taken[first : first + _BATCH_ROWS])):
+                self._add_batch(program, rows, first_transaction + rows, by_route, lossy)
+
+    def _add_batch(
+        self,
+        program: Program,
+        rows: Ints,
+        transactions: Ints,
+        by_route: _RouteColumns,
+        lossy: tuple[Floats, Ints] | None,
+    ) -> None:
+        reads, acked, nbytes, limits = self._reads[rows], self._acked[rows], self._demand.nbytes[rows], self._limits
+        payload, back, number, head_ns = self._payload[rows], self._back[rows], by_route.number, by_route.head_ns
+        outbound = np.where(reads, back, payload)
+        starter, payload_head_ns = by_route.origin[outbound], head_ns[payload] - reads * by_route.origin_ns[payload]
+        narrowest_gbs, extras = (lossy[0][rows], lossy[1][rows]) if lossy else (by_route.narrowest_gbs[payload], -1)
+        windows = self._limit_by_windows(narrowest_gbs, starter, head_ns[outbound] + payload_head_ns, nbytes)
+        channel, drain_ns = np.where(limits.has_channels[starter], starter, -1), nbytes / narrowest_gbs
+        given_ns = np.broadcast_to(self._demand.issue_ns, len(self.taken))[rows]
         issue_ns = np.where(reads, limits.read_issue_ns[starter], limits.write_issue_ns[starter])
-        issue_ns = np.where(np.isnan(self._issue_ns), issue_ns, self._issue_ns)
+        issue_ns = np.where(np.isnan(given_ns), issue_ns, given_ns)
         issuer = np.where(issue_ns > 0, starter, -1)
-        number, transactions = program.add_routes(routes), self._rows + first_transaction
         requests = program.actions.extend(
             int(reads.sum()),
-            route=number[self._outbound[reads]],
+            route=number[outbound[reads]],
             takes=channel[reads],
             issuer=issuer[reads],
             issue_ns=issue_ns[reads],
             role=program.label("request"),
-            zero_load_ns=head_ns[self._outbound[reads]],
+            zero_load_ns=head_ns[outbound[reads]],
         )
         payloads = program.actions.extend(
             len(reads),
-            route=number[self._payload],
+            route=number[payload],
             takes=np.where(reads, -1, channel),
             gives=np.where(acked, -1, channel),
             issuer=np.where(reads, -1, issuer),
             issue_ns=issue_ns * ~reads,
             continues=reads,
             role=program.label("payload"),
-            nbytes=self._nbytes,
-            drained_bytes=np.where(narrowest_gbs < np.inf, self._nbytes, 0),
+            nbytes=nbytes,
+            drained_bytes=np.where(narrowest_gbs < np.inf, nbytes, 0),
             narrowest_gbs=narrowest_gbs,
             work_ns=drain_ns,
             zero_load_ns=payload_head_ns + drain_ns,
-            **rate_columns,
+            extras=extras,
+            **windows,
         )
         acks = program.actions.extend(
-            len(self._acks),
-            route=number[self._acks],
+            int(acked.sum()),
+            route=number[back[acked]],
             gives=channel[acked],
             continues=True,
-            role=program.label("acknowledgement") if len(self._acks) else 0,
-            zero_load_ns=head_ns[self._acks] - place_ns[origin[self._acks]],
+            role=program.label("acknowledgement") if acked.any() else 0,
+            zero_load_ns=head_ns[back[acked]] - by_route.origin_ns[back[acked]],
         )
         request_tasks = program.tasks.extend(len(requests), action=requests, transaction=transactions[reads])
         last: Ints = program.tasks.extend(len(payloads), action=payloads, transaction=transactions)
@@ -121,27 +168,22 @@ class PlainTransfers:
         ack_tasks = program.tasks.extend(len(acks), action=acks, transaction=transactions[acked])
         program.edges.extend(len(ack_tasks), earlier=last[acked], later=ack_tasks)
         last[acked] = ack_tasks
-        rows = program.transactions.rows
-        rows["first_task"][transactions], rows["last_task"][transactions] = first, last
-        rows["route"][transactions], rows["nbytes"][transactions] = number[self._outbound], self._nbytes
+        table = program.transactions.rows
+        table["first_task"][transactions], table["last_task"][transactions] = first, last
+        table["route"][transactions], table["nbytes"][transactions] = number[outbound], nbytes
 
-    def _rates(self, program: Program, starter: Ints, round_trip_ns: Floats) -> tuple[Floats, dict[str, Any]]:
-        """Return each payload's narrowest bandwidth, and the columns for the losses and windows that it includes."""
-        fabric, columns = self._fabric, {}
-        if fabric.read_surcharges or fabric.packet_overhead_bytes:
-            narrowest_gbs, columns["extras"] = self._lossy_rates(program)
-        else:
-            narrowest_gbs = self._routes.least_along(fabric.bw_gbs)[self._payload]
-        if (self._limits.outstanding_bytes < np.inf).any():
-            window_bytes = self._limits.outstanding_bytes[starter]
-            counts = (window_bytes < np.inf) & (np.rint(round_trip_ns * TICKS_PER_NS) > 0) & (self._nbytes > 0)
-            narrowest_gbs[counts] = np.minimum(narrowest_gbs[counts], window_bytes[counts] / round_trip_ns[counts])
-            columns |= {"window": np.where(counts, starter, -1), "round_trip_ns": round_trip_ns * counts}
-        return narrowest_gbs, columns
+    def _limit_by_windows(
+        self, narrowest_gbs: Floats, starter: Ints, round_trip_ns: Floats, nbytes: Ints
+    ) -> dict[str, Any]:
+        """Lower `narrowest_gbs` to what each starter's `outstanding_bytes` allows. Return the columns for that."""
+        window_bytes = self._limits.outstanding_bytes[starter]
+        counts = (window_bytes < np.inf) & (np.rint(round_trip_ns * TICKS_PER_NS) > 0) & (nbytes > 0)
+        narrowest_gbs[counts] = np.minimum(narrowest_gbs[counts], window_bytes[counts] / round_trip_ns[counts])
+        return {"window": np.where(counts, starter, -1), "round_trip_ns": round_trip_ns * counts}
 
     def _lossy_rates(self, program: Program) -> tuple[Floats, Ints]:
-        """Return each payload's usable bandwidth, and its row of `weighted_places`. Like payloads share a row."""
-        fabric, nbytes = self._fabric, self._nbytes
+        """Return each row's usable bandwidth, and its row of `weighted_places`. Like payloads share a row."""
+        fabric, nbytes = self._fabric, self._demand.nbytes[self.taken]
         losses = np.zeros((3, len(fabric.bw_gbs)))
         by_kind: list[Mapping[int, float]]
         by_kind = [fabric.copy_surcharges, fabric.read_surcharges, fabric.packet_overhead_bytes]
@@ -149,7 +191,9 @@ class PlainTransfers:
             row[list(by_place)] = list(by_place.values())
         packets = -(-nbytes // (fabric.topology.packet_bytes or LARGEST)) * bool(fabric.packet_overhead_bytes)
         packets_per_byte, size = np.unique(packets / np.maximum(nbytes, 1), return_inverse=True)
-        kinds, kind_of = np.unique((size * len(self._routes) + self._payload) * 2 + self._reads, return_inverse=True)
+        keys = (size * len(self._routes) + self._payload[self.taken]) * 2 + self._reads[self.taken]
+        kind_of = np.zeros(len(self.taken), dtype=np.int64)
+        kinds, kind_of[self.taken] = np.unique(keys, return_inverse=True)
         (size, route), reads = np.divmod(kinds // 2, len(self._routes)), kinds % 2
         starts, lengths = self._routes.offsets[route], np.diff(self._routes.offsets)[route]
         own = Routes(np.append(0, np.cumsum(lengths)), self._routes.places[runs(starts, lengths)])
@@ -169,7 +213,7 @@ def _route_table(
     router: Router,
     sources: Ints,
     targets: Ints,
-    network: Ints,
+    network: Ints | int,
     networks: Sequence[str],
     progress: Callable[[float], None] | None,
 ) -> tuple[Routes, Ints]:

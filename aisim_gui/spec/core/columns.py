@@ -1,6 +1,6 @@
 """Array types and helpers for large tables, which are stored as one NumPy array per column."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -38,11 +38,11 @@ def batches_of(offsets: Ints) -> Iterator[tuple[int, int]]:
     return pairwise(dict.fromkeys([0, *inner, len(offsets) - 1]))
 
 
-def rows_of(*columns: list[Any] | NDArray[Any]) -> Iterator[tuple[Any, ...]]:
+def rows_of(*columns: Sequence[Any] | NDArray[Any]) -> Iterator[tuple[Any, ...]]:
     """Yield the columns' rows as tuples of Python values.
 
     The rows are converted in batches, because a Python value takes several times the memory of an array element.
     """
     for first in range(0, len(columns[0]), _BATCH_ROWS):
         pieces = (column[first : first + _BATCH_ROWS] for column in columns)
-        yield from zip(*(piece if isinstance(piece, list) else piece.tolist() for piece in pieces), strict=True)
+        yield from zip(*(piece.tolist() if isinstance(piece, np.ndarray) else piece for piece in pieces), strict=True)

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
+from itertools import count, islice
+from typing import overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +14,16 @@ from numpy.typing import NDArray
 from aisim_gui.spec.core.columns import Flags, Ints
 
 END = "\0"
+_PRINTABLE_ASCII = bytes(range(32, 127))
+
+
+def is_printable(text: str) -> bool:
+    """Do as `str.isprintable`, several times as fast for a long text in ASCII."""
+    return not text.encode().translate(None, _PRINTABLE_ASCII) if text.isascii() else text.isprintable()
 
 
 @dataclass(frozen=True)
-class Texts:
+class Texts(Sequence[str]):
     """A column of mostly distinct cells, stored as UTF-8 with an `END` before the first cell and after each cell."""
 
     packed: bytes
@@ -26,7 +33,7 @@ class Texts:
         return (END.join(cells) + END).encode() if cells else b""
 
     @classmethod
-    def of(cls, packs: Sequence[bytes]) -> "Texts":
+    def of(cls, packs: Sequence[bytes | bytearray]) -> "Texts":
         return cls(b"".join([END.encode(), *packs]))
 
     def __reduce__(self) -> tuple[type["Texts"], tuple[bytes], dict[str, Ints]]:
@@ -36,8 +43,23 @@ class Texts:
     def _ends(self) -> Ints:
         return np.flatnonzero(np.frombuffer(self.packed, dtype=np.uint8) == 0)
 
-    def __getitem__(self, row: int) -> str:
-        return self.packed[self._ends[row] + 1 : self._ends[row + 1]].decode()
+    def __len__(self) -> int:
+        return len(self._ends) - 1
+
+    @overload
+    def __getitem__(self, row: int) -> str: ...
+
+    @overload
+    def __getitem__(self, row: slice) -> list[str]: ...
+
+    def __getitem__(self, row: int | slice) -> str | list[str]:
+        rows = range(len(self))[row]
+        if isinstance(rows, int):
+            return self.packed[self._ends[rows] + 1 : self._ends[rows + 1]].decode()
+        return self.cells(rows) if rows.step == 1 else list(map(self.__getitem__, rows))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self[:])
 
     def cells(self, rows: range) -> list[str]:
         return self.packed[self._ends[rows.start] + 1 : self._ends[rows.stop] + 1].decode().split(END)[:-1]
@@ -83,6 +105,9 @@ class Vocabulary:
     @property
     def words(self) -> list[str]:
         return list(self._codes)
+
+    def words_from(self, code: int) -> list[str]:
+        return list(islice(reversed(self._codes), len(self._codes) - code))[::-1]
 
     def codes(self, cells: Sequence[str]) -> NDArray[np.int32]:
         return np.fromiter(map(self._codes.__getitem__, cells), dtype=np.int32, count=len(cells))

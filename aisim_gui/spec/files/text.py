@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from charset_normalizer import CharsetMatch
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_LINE_END = re.compile(r"\r\n?|\n")
+LINE_END = re.compile(r"\r\n?|\n")
 _ZIP_AND_GZIP = (b"PK\3\4", b"\x1f\x8b")
 _NOT_TEXT = "is not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8"
 _PACKED = "is a packed file; unpack an archive, save a spreadsheet as CSV, or end a study's name in .aisim"
@@ -49,7 +49,7 @@ def in_encoding_of(text: str, original: bytes) -> bytes:
 
 def line_end_of(text: str) -> str:
     """Return the line end of the first line. A spreadsheet may use a different line end inside a cell."""
-    return found[0] if (found := _LINE_END.search(text)) else "\n"
+    return found[0] if (found := LINE_END.search(text)) else "\n"
 
 
 def with_plain_line_ends(text: str) -> str:

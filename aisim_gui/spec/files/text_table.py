@@ -3,14 +3,17 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, islice, starmap, zip_longest
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from aisim_gui.spec.core.columns import Ints
 from aisim_gui.spec.core.errors import InputError, Problem, quoted
 from aisim_gui.spec.core.units import UNITS, counted
+from aisim_gui.spec.files.text import LINE_END, with_plain_line_ends
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 # A spreadsheet evaluates a cell that starts with one of these characters, unless an apostrophe comes first.
@@ -22,12 +25,34 @@ _DELIMITERS = ",;\t|"
 _MAX_HEADER_LINE = 100
 _MAX_HEADING_LENGTH = 50
 _MAX_LINES_LISTED = 5
+_BLOCK_ROWS, _PIECE_LENGTH = 4096, 120_000  # a piece is a little shorter than the longest cell that `csv` reads
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _UNIT_IN_HEADING = re.compile(r"[\s\"#]*(\w[\w ]*?)[\s_]*(?:[(\[](?:in )?(\w+)[)\]]|(?: in |[ _/] ?)(\w+))[\s\"]*")
 _SUMMARY_LABEL = re.compile(
     r"\W*(?:(?:grand|sub)\W?)?(?:totals?|sum|average|avg|mean|min|max|count)\b.*", re.IGNORECASE
 )
 _TIME_WORDS = {f"{word}second": f"{word[:1]}s" for word in ("pico", "nano", "milli", "")} | {"microsecond": "us"}
+
+
+class Block(NamedTuple):
+    """Rows of a table, without its empty lines. `columns` pads the short rows, and `row` gives one as written."""
+
+    columns: Sequence[Sequence[str]]
+    lines: Ints
+    row: Callable[[int], list[str]]
+
+
+class _Pieces:
+    """The text from `position` on, in pieces of whole lines. One stream over it would copy it all."""
+
+    def __init__(self, text: str, position: int) -> None:
+        self.text, self.position = text, position
+
+    def __iter__(self) -> Iterator[str]:
+        while (start := self.position) < len(self.text):
+            line_end = LINE_END.search(self.text, start + _PIECE_LENGTH)
+            self.position = line_end.end() if line_end else len(self.text)
+            yield self.text[start : self.position]
 
 
 class TextTable:
@@ -45,23 +70,21 @@ class TextTable:
         self._title_lines, self.delimiter = header
         self.header_line = self._title_lines + 1
         self.title = [line.strip().split(self.delimiter) for line in top[: self._title_lines]]
-        # A StringIO would use four bytes per character.
-        content = text.encode()
-        self._source, self._size = io.BytesIO(content), len(content)
-        self._stream = io.TextIOWrapper(self._source, encoding="utf-8", newline="")
+        self._pieces = _Pieces(text, sum(map(len, top[: self._title_lines])))
+        self._body_start = sum(map(len, top[: self.header_line]))
         # The added empty line becomes the last row, unless an unclosed quote has consumed the rest of the file.
-        lines = chain(islice(self._stream, self._title_lines, None), ["\n"])
-        self._reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=False)
-        self.headings = self._read_rows(1)[0][0]
+        lines = chain.from_iterable(io.StringIO(piece, newline="") for piece in self._pieces)
+        self._reader = self._reader_of(chain(lines, ["\n"]))
+        self.headings = self._read_rows(self._reader, self.header_line, 1)[0][0]
 
     @property
     def fraction_read(self) -> float:
-        return self._source.tell() / self._size
+        return self._pieces.position / len(self._pieces.text)
 
     def batches(self, size: int) -> Iterator[tuple[list[list[str]], Ints]]:
         """Yield the rows below the header, and the line on which each row starts. The last row is always empty."""
         last_row, last_start = self.headings, self.header_line
-        while (batch := self._read_rows(size))[0]:
+        while (batch := self._read_rows(self._reader, self.header_line, size))[0]:
             yield batch
             last_row, last_start = batch[0][-1], int(batch[1][-1])
         if last_row:
@@ -69,17 +92,57 @@ class TextTable:
                 Problem(self.file, last_start, "", 'a quote (") opens in this row and never closes; close or remove it')
             )
 
-    def _read_rows(self, limit: int) -> tuple[list[list[str]], Ints]:
-        reader, lines_before = self._reader, self._reader.line_num
+    def blocks(self) -> Iterator[Block]:
+        """Yield the rows of `batches` as columns. Lines that need no parsing are split, which is faster."""
+        if self._reader.line_num > 1 or self._pieces.text.find('"', self._body_start) >= 0:
+            yield from starmap(_block_of, self.batches(_BLOCK_ROWS))
+            return
+        self._pieces.position, line = self._body_start, self.header_line + 1
+        for piece in map(with_plain_line_ends, self._pieces):
+            lines = piece.removesuffix("\n")
+            count = lines.count("\n") + 1
+            if columns := self._split_evenly(lines, count):
+                yield Block(columns, np.arange(line, line + count), partial(_row_of, columns))
+            else:
+                yield _block_of(*self._read_rows(self._reader_of(lines.split("\n")), line, count))
+            line += count
+
+    def _split_evenly(self, lines: str, count: int) -> list[list[str]] | None:
+        """Split lines that have no quotes. Return None unless each has a cell for every heading, and no indent."""
+        delimiter, stride = self.delimiter, len(self.headings) + 1
+        marked = lines.replace("\n", f"{delimiter}\n{delimiter}")  # each line end becomes a cell
+        if len(lines) > csv.field_size_limit() or (" " in lines and f"{delimiter} " in delimiter + marked):
+            return None
+        cells = marked.split(delimiter)
+        if len(cells) + 1 != count * stride or cells[stride - 1 :: stride].count("\n") + 1 != count:
+            return None
+        return [cells[column::stride] for column in range(stride - 1)]
+
+    def _reader_of(self, lines: Iterable[str]) -> Any:
+        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=False)
+
+    def _read_rows(self, reader: Any, first_line: int, limit: int) -> tuple[list[list[str]], Ints]:
+        """Read rows from a reader that began at `first_line`."""
+        lines_before = reader.line_num
         try:
             rows = list(islice(reader, limit))
         except csv.Error as error:
-            line = self._title_lines + reader.line_num
+            line = first_line + reader.line_num - 1
             raise InputError(Problem(self.file, line, "", f"not valid CSV: {error}")) from None
         heights = np.ones(len(rows), dtype=np.int64)
         if reader.line_num - lines_before > len(rows):  # some quoted cell holds a line end
             heights[:] = [len(lines_of(",".join(cells) + ",")) for cells in rows]
-        return rows, np.cumsum(heights) - heights + lines_before + self.header_line
+        return rows, np.cumsum(heights) - heights + lines_before + first_line
+
+
+def _block_of(rows: list[list[str]], lines: Ints) -> Block:
+    if not all(rows):
+        lines, rows = lines[list(map(bool, rows))], list(filter(None, rows))
+    return Block(list(zip_longest(*rows, fillvalue="")), lines, rows.__getitem__)
+
+
+def _row_of(columns: list[list[str]], row: int) -> list[str]:
+    return [cells[row] for cells in columns]
 
 
 def lines_of(text: str) -> list[str]:

@@ -1,20 +1,22 @@
 """Reading a workload from a CSV-like table, as people and spreadsheets save it."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
 
-from aisim_gui.spec.core.columns import Flags, Ints
+from aisim_gui.spec.core.columns import Flags
 from aisim_gui.spec.core.errors import InputError, Problem, Problems, quoted, suggestion
 from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.core.text_columns import is_printable
 from aisim_gui.spec.files.decimal_marks import DecimalMarks
 from aisim_gui.spec.files.text_table import (
     COMMENT_START,
     FORMULA_START,
+    Block,
     TextTable,
     find_header,
     first_lines,
@@ -26,6 +28,7 @@ from aisim_gui.spec.files.text_table import (
     why_no_row,
 )
 from aisim_gui.spec.workload.entry_reader import BATCH_ROWS, EntryReader
+from aisim_gui.spec.workload.transfer_table import WORD_KEYS
 from aisim_gui.spec.workload.workload import Workload
 
 USUAL_COLUMNS = ("id", "type", "src", "dst", "nbytes", "at_ns", "after")
@@ -87,8 +90,8 @@ def read_table(text: str, file: str, problems: Problems, progress: Callable[[flo
     """
     source = open_table(text, file)
     table = _RowReader(source, problems)
-    for rows, lines in source.batches(BATCH_ROWS):
-        table.add(rows, lines)
+    for block in source.blocks():
+        table.add(block)
         if progress:
             progress(source.fraction_read)
     if doubt := table.marks.doubt():
@@ -112,23 +115,18 @@ class _RowReader:
         self.reader = EntryReader(source.file, problems)
         self._layout = self.reader.builder.layout_number(tuple((key, 0) for key in self._header))
 
-    def add(self, rows: list[list[str]], lines: Ints) -> None:
-        if not all(rows):
-            lines, rows = lines[list(map(bool, rows))], list(filter(None, rows))
-        if not rows:
+    def add(self, block: Block) -> None:
+        if not len(lines := block.lines):
             return
-        usual = np.ones(len(rows), dtype=np.bool_)
+        usual = np.ones(len(lines), dtype=np.bool_)
         columns: dict[str, Sequence[str]] = {}
-        width = len(self._header)
-        if max(map(len, rows)) > width:
-            usual &= [not "".join(cells[width:]).strip() for cells in rows]
-        if "id" in self._header and "after" in self._header:
-            at = self._header.index("id")
-            ids = [cells[at].strip() for cells in rows if len(cells) > at]
-            self._has_id_na |= "NA" in ids
+        for cells in block.columns[len(self._header) :]:
+            usual &= [not cell.strip() for cell in cells]
+        named = list(zip(self._header, block.columns, strict=False))
+        if "after" in self._header and (ids := dict(named).get("id")):
+            self._has_id_na |= "NA" in map(str.strip, ids)
             self._has_dotted_ids |= "." in "".join(ids)
-        transposed: Iterator[tuple[str, ...]] = zip_longest(*rows, fillvalue="")
-        for position, (key, cells) in enumerate(zip(self._header, transposed, strict=False)):
+        for position, (key, cells) in enumerate(named):
             if position == 0 and "#" in "".join(cells):
                 usual &= [not is_comment([cell]) for cell in cells]
             if key in NUMERIC_COLUMNS:
@@ -137,12 +135,12 @@ class _RowReader:
                 columns[key] = self._normalise_column(cells, key, usual)
             elif not key and any(cells):
                 usual &= [not cell or _is_row_number(cell, position) for cell in map(str.strip, cells)]
-        layouts = np.full(len(rows), self._layout)
-        self.reader.add_rows(columns, lines, layouts, usual, lambda row: self._record(rows[row], int(lines[row])))
+        layouts = np.full(len(lines), self._layout)
+        self.reader.add_rows(columns, lines, layouts, usual, lambda row: self._record(block.row(row), int(lines[row])))
 
     def _normalise_column(self, cells: Sequence[str], key: str, usual: Flags) -> Sequence[str]:
         """Normalise the cells of a column, and clear `usual` for each row whose cell is ambiguous."""
-        if not self._needs_normalising("".join(cells) if key not in NUMERIC_COLUMNS else "|".join(cells), key):
+        if not self._needs_normalising("|".join(set(cells) if key in WORD_KEYS else cells), key):
             return cells
         normalised: dict[str, str] = {}
         for cell in set(cells):
@@ -152,7 +150,7 @@ class _RowReader:
         return [normalised.get(cell, "") for cell in cells]
 
     def _needs_normalising(self, joined: str, key: str) -> bool:
-        if any(mark in joined for mark in " ',;") or not joined.isprintable() or self._units[key] or "NA" in joined:
+        if any(mark in joined for mark in " ',;") or not is_printable(joined) or self._units[key] or "NA" in joined:
             return True
         if key == "after" and not self._has_dotted_ids and ".0" in joined:
             return True

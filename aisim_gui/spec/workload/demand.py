@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from aisim_gui.spec.core.text_columns import Words
 from aisim_gui.spec.workload.dependencies import dependencies
 from aisim_gui.spec.workload.entries import Entries, Entry
 from aisim_gui.spec.workload.entry_reader import MAX_TRANSACTIONS
-from aisim_gui.spec.workload.transfer_table import TIMES_NS
+from aisim_gui.spec.workload.transfer_table import TIMES_NS, TransferTable
 from aisim_gui.spec.workload.workload import Transaction, Workload
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from aisim_gui.spec.workload.requests import OnNetwork, Request
 
 _PLAIN_TYPES = ("dma", "dma_read")
+_DEFAULTS = TIMES_NS | {"nbytes": 0, "priority": 0, "network": 0, "issue_ns": np.nan}
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Demand:
     `src` and `dst` are -1, and `request` returns the details.
     """
 
-    id: list[str]
+    id: Sequence[str]
     type: list[str]
     entry: Ints
     at_ns: Floats
@@ -76,9 +77,8 @@ def demand_of(
     replay_at, expansion = _expansion_of(workload)
     if expansion:
         sizes[replay_at] = len(expansion.ids)
-    columns = _DemandBuilder(
-        np.repeat(np.arange(len(entries)), sizes), {name: index for index, name in enumerate(nodes)}, node_named
-    )
+    entry_of = np.repeat(np.arange(len(entries)), sizes)
+    columns = _DemandBuilder(entry_of, {name: index for index, name in enumerate(nodes)}, node_named)
     after: dict[int, tuple[str, ...]] = {}
     made: dict[int, tuple[int, GeneratedTransfers]] = {}
     groups: dict[str, range] = {}
@@ -105,7 +105,7 @@ def demand_of(
     columns.fill_from_table(entries, spans)
 
     def request(row: int) -> tuple["Request", Record]:
-        entry = entries[position := int(columns.entry[row])]
+        entry = entries[position := int(entry_of[row])]
         if position in made:
             first, series = made[position]
             return series.request(row - first), entry.written
@@ -114,7 +114,7 @@ def demand_of(
         return _request_of(entry), entry.written
 
     def written_at(row: int) -> Record:
-        return entries.written_at(int(columns.entry[row]))
+        return entries.written_at(int(entry_of[row]))
 
     # The reader has already checked the ids, except for the ids that generators add.
     needed = ordered and (after or traffic)
@@ -160,9 +160,10 @@ def _with_replay(demand: Demand, expansion: "Expansion", first: int) -> Demand:
     for row, (start, end) in zip(later.tolist(), pairwise([*starts.tolist(), len(earlier)]), strict=True):
         demand.after[row] = tuple(earlier[start:end])
     rows = _first_rows(expansion, first)
-    demand.at_ns[rows] = settings.at_ns + demand.delay_ns[rows]
-    demand.delay_ns[rows] += settings.delay_ns
-    return replace(demand, replayed=replace(expansion.replayed, first=first))
+    at_ns, delay_ns = demand.at_ns.copy(), demand.delay_ns.copy()
+    at_ns[rows] = settings.at_ns + delay_ns[rows]
+    delay_ns[rows] += settings.delay_ns
+    return replace(demand, at_ns=at_ns, delay_ns=delay_ns, replayed=replace(expansion.replayed, first=first))
 
 
 def _request_of(entry: Entry) -> "Request":
@@ -195,48 +196,48 @@ class _DemandBuilder:
     def __init__(self, entry: Ints, node_index: dict[str, int], node_named: Callable[[str], str | None] = str) -> None:
         self.entry, self._node_index, self._node_named = entry, node_index, node_named
         self._networks = {"": 0}
-        self._network, self._issue_ns = np.zeros(len(entry), dtype=np.int64), np.full(len(entry), np.nan)
-        self.id: list[str] = []
+        self._ids: list[str] = []
         self._type: list[str] = []
-        # Zeros take no memory until they are written.
-        self._times_ns = {
-            key: np.full(len(entry), absent) if absent else np.zeros(len(entry)) for key, absent in TIMES_NS.items()
-        }
-        self._src, self._dst = np.full((2, len(entry)), -1)
-        self._nbytes, self._priority = np.zeros(len(entry), dtype=np.int64), np.zeros(len(entry), dtype=np.int64)
+        self._table: TransferTable | None = None  # if it is the whole demand, its columns are shared and not copied
+        self._src, self._dst = np.full(len(entry), -1), np.full(len(entry), -1)
+        self._columns: dict[str, Any] = {}  # those of `_DEFAULTS` that have been written
+
+    @property
+    def id(self) -> Sequence[str]:
+        return self._table.ids if self._table else self._ids
 
     def add_request(self, name: str, request: "Request") -> None:
-        row = len(self.id)
-        self.id.append(name)
+        row = len(self._ids)
+        self._ids.append(name)
         self._type.append(request.type)
-        self._priority[row] = request.priority
-        for key, column in self._times_ns.items():
+        self._column("priority")[row] = request.priority
+        for key in TIMES_NS:
             if (time_ns := getattr(request, key)) is not None:
-                column[row] = time_ns
+                self._column(key)[row] = time_ns
         if ((request.type == "dma" and not request.posted) or request.type == "dma_read") and not request.packet_bytes:
             self._src[row], self._dst[row] = self._index_of(request.src or ""), self._index_of(request.dst or "")
-            self._nbytes[row] = request.nbytes
+            self._column("nbytes")[row] = request.nbytes
             self._set_options(row, request)
 
     def add_series(self, series: "GeneratedTransfers") -> None:
-        rows, generator = slice(len(self.id), len(self.id) + len(series.ids)), series.generator
-        self.id += series.ids
+        rows, generator = slice(len(self._ids), len(self._ids) + len(series.ids)), series.generator
+        self._ids += series.ids
         self._type += [generator.type] * len(series.ids)
-        self._times_ns["at_ns"][rows], self._times_ns["delay_ns"][rows] = series.at_ns, generator.delay_ns
-        self._priority[rows] = generator.priority
+        self._column("at_ns")[rows], self._column("delay_ns")[rows] = series.at_ns, generator.delay_ns
+        self._column("priority")[rows] = generator.priority
         if generator.type in _PLAIN_TYPES and not (generator.posted or generator.packet_bytes):
             self._src[rows], self._dst[rows] = self._node_indices(series.src), self._node_indices(series.dst)
-            self._nbytes[rows] = series.nbytes
+            self._column("nbytes")[rows] = series.nbytes
             self._set_options(rows, generator)
 
     def add_expansion(self, expansion: "Expansion") -> None:
-        rows, profile = slice(len(self.id), len(self.id) + len(expansion.ids)), expansion.replayed.profile
-        self.id += expansion.ids
+        rows, profile = slice(len(self._ids), len(self._ids) + len(expansion.ids)), expansion.replayed.profile
+        self._ids += expansion.ids
         self._type += expansion.types
-        self._times_ns["delay_ns"][rows] = expansion.delay_ns
-        self._times_ns["measured_start_ns"][rows] = profile.operations["start_ns"]
-        self._times_ns["measured_end_ns"][rows] = profile.end_ns
-        self._src[rows], self._dst[rows], self._nbytes[rows] = (
+        self._column("delay_ns")[rows] = expansion.delay_ns
+        self._column("measured_start_ns")[rows] = profile.operations["start_ns"]
+        self._column("measured_end_ns")[rows] = profile.end_ns
+        self._src[rows], self._dst[rows], self._column("nbytes")[rows] = (
             expansion.src,
             expansion.dst,
             profile.operations["nbytes"],
@@ -244,56 +245,72 @@ class _DemandBuilder:
 
     def add_names(self, entries: Entries, rows: range) -> None:
         """Append the ids and types of rows of the transfer table. `fill_from_table` fills their other columns."""
-        self.id += entries.table.ids.cells(rows)
-        types = entries.table.written.get("type")
-        self._type += [name or "dma" for name in types.cells(rows)] if types else ["dma"] * len(rows)
+        if len(rows) == len(self.entry) == len(entries.table.ids):
+            self._table = entries.table
+        else:
+            self._ids += entries.table.ids.cells(rows)
+        if isinstance(types := entries.table.written.get("type"), Words):
+            self._type += Words([name or "dma" for name in types.words], types.codes).cells(rows)
+        else:
+            self._type += ["dma"] * len(rows)
 
     def fill_from_table(self, entries: Entries, spans: Sequence[tuple[int, range]]) -> None:
         """Copy the remaining columns from the transfer table. A span is (first row of the demand, table rows)."""
         if not spans:
             return
         table, sizes = entries.table, np.array([len(rows) for _, rows in spans])
-        demand_rows = runs(np.array([row for row, _ in spans]), sizes)
-        table_rows = runs(np.array([rows.start for _, rows in spans]), sizes)
-        for key, column in (*self._times_ns.items(), ("priority", self._priority)):
-            if key in table.numbers:
-                column[demand_rows] = table.numbers[key][table_rows]
+        demand_rows: Ints | slice = slice(None)
+        table_rows: Ints | slice = slice(None)
+        if self._table:
+            self._columns |= table.numbers
+        else:
+            demand_rows = runs(np.array([row for row, _ in spans]), sizes)
+            table_rows = runs(np.array([rows.start for _, rows in spans]), sizes)
+            for key, values in table.numbers.items():
+                self._column(key)[demand_rows] = values[table_rows]
         # Only dma and dma_read have both ends, so the other types keep a -1.
         for key, ends in (("src", self._src), ("dst", self._dst)):
             if isinstance(names := table.written.get(key), Words):
                 ends[demand_rows] = self._node_indices(names)[table_rows]
-        self._nbytes[demand_rows] = table.numbers["nbytes"][table_rows]
         if isinstance(names := table.written.get("network"), Words):
             numbers = np.array([self._network_number(name) for name in names.words])
-            self._network[demand_rows] = numbers[names.codes[table_rows]]
+            self._column("network")[demand_rows] = numbers[names.codes[table_rows]]
         if "packet_bytes" in table.written:
-            self._src[demand_rows[table.written["packet_bytes"].filled()[table_rows]]] = -1
+            is_sized = table.written["packet_bytes"].filled()[table_rows]
+            self._src[demand_rows] = np.where(is_sized, -1, self._src[demand_rows])
 
     def demand(self, after: dict[int, tuple[int, ...]], request: Callable[[int], tuple["Request", Record]]) -> Demand:
         other = (self._src < 0) | (self._dst < 0)
-        self._src[other], self._dst[other], self._nbytes[other] = -1, -1, 0
+        self._src[other], self._dst[other] = -1, -1
+        # A column that was never written takes no memory.
+        columns = {key: np.broadcast_to(default, len(other)) for key, default in _DEFAULTS.items()} | self._columns
         return Demand(
             self.id,
             self._type,
             self.entry,
-            **self._times_ns,
+            **{key: columns[key] for key in TIMES_NS},
             replayed=None,
             src=self._src,
             dst=self._dst,
-            nbytes=self._nbytes,
+            nbytes=np.where(other, 0, columns["nbytes"]) if other.any() else columns["nbytes"],
             after=after,
             request=request,
-            priority=self._priority if self._priority.any() else 0,
-            network=self._network if len(self._networks) > 1 else 0,
+            priority=columns["priority"] if columns["priority"].any() else 0,
+            network=columns["network"] if len(self._networks) > 1 else 0,
             networks=tuple(self._networks),
-            issue_ns=np.nan if np.isnan(self._issue_ns).all() else self._issue_ns,
+            issue_ns=self._columns.get("issue_ns", np.nan),
         )
+
+    def _column(self, key: str) -> Any:
+        if key not in self._columns:
+            self._columns[key] = np.full(len(self.entry), _DEFAULTS[key])
+        return self._columns[key]
 
     def _set_options(self, rows: int | slice, request: "OnNetwork") -> None:
         if request.network:
-            self._network[rows] = self._network_number(request.network)
+            self._column("network")[rows] = self._network_number(request.network)
         if request.issue_ns is not None:
-            self._issue_ns[rows] = request.issue_ns
+            self._column("issue_ns")[rows] = request.issue_ns
 
     def _network_number(self, name: str) -> int:
         return self._networks.setdefault(name, len(self._networks))

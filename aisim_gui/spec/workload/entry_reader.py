@@ -9,6 +9,7 @@ import numpy as np
 from aisim_gui.spec.core.columns import Flags, Ints
 from aisim_gui.spec.core.errors import InputError, Problem, Problems
 from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.core.text_columns import Texts
 from aisim_gui.spec.workload.dependencies import dependencies
 from aisim_gui.spec.workload.entries import Entries, Entry, read_entry
 from aisim_gui.spec.workload.transfer_table import TableBuilder, cells_of
@@ -25,7 +26,7 @@ class EntryReader:
         self._file, self._problems = file, problems
         # An invalid entry stays here as its Record, so that an `after` which names it is not reported too.
         self._parts: list[range | Entry | Record] = []
-        self._ids: list[str] = []  # empty for an entry without an id
+        self._count = 0
 
     def add_records(self, records: Sequence[Record]) -> None:
         rows = [(record.file == self._file and cells_of(record)) or {} for record in records]
@@ -49,22 +50,26 @@ class EntryReader:
 
         A row that the table rejects is read from the record that `record_of` returns, or is skipped if that is None.
         """
-        table_row, done, before = self.builder.size, 0, len(self._ids)
+        table_row, done, before = self.builder.size, 0, self._count
         taken = self.builder.add(columns, lines, layouts, wanted)
-        ids = columns.get("id") or [""] * len(lines)
         for row in (*np.flatnonzero(~taken).tolist(), len(lines)):
             self._add_range(range(table_row, table_row := table_row + row - done))
-            self._ids += ids[done:row]
+            self._count += row - done
             done = row + 1
             if row < len(lines) and (written := record_of(row)) is not None:
                 self._add_record(written)
-        if len(self._ids) > MAX_TRANSACTIONS:
+        if self._count > MAX_TRANSACTIONS:
             line = int(lines[min(MAX_TRANSACTIONS - before, len(lines) - 1)])
             cause = f"there are more transactions than the limit of {MAX_TRANSACTIONS:,}"
             self._problems.add(InputError(Problem(self._file, line, "", cause)), fatal=True)
 
     def finish(self) -> Entries:
-        ids = self._with_default_ids()
+        table = self.builder.table()
+        ids: list[str] = []
+        for part in self._parts:
+            ids += table.ids.cells(part) if isinstance(part, range) else [_id_of(part)]
+        if lacks_ids := not all(ids):
+            ids = _with_default_ids(ids)
         parts: list[range | Entry] = []
         table_ids: list[str] = []
         faulty: set[int] = set()
@@ -72,14 +77,14 @@ class EntryReader:
         for part in self._parts:
             if isinstance(part, range):
                 parts.append(part)
-                table_ids += ids[position : position + len(part)]
+                table_ids += ids[position : position + len(part)] if lacks_ids else []
             elif isinstance(part, Entry):
                 parts.append(part if part.id else replace(part, id=ids[position]))
             else:
                 faulty.add(position)
                 parts.append(_placeholder(ids[position], part))
             position += len(part) if isinstance(part, range) else 1
-        entries = Entries(parts, self.builder.table(table_ids))
+        entries = Entries(parts, replace(table, ids=Texts.of([Texts.pack(table_ids)])) if table_ids else table)
         with self._problems.gathered():
             check_order(entries, ids)
         return entries.replacing(dict.fromkeys(faulty)) if faulty else entries
@@ -91,26 +96,28 @@ class EntryReader:
             self._parts.append(rows)
 
     def _add_record(self, written: Record) -> None:
+        self._count += 1
         try:
-            self._parts.append(entry := read_entry(written, ""))
-            self._ids.append(entry.id)
+            self._parts.append(read_entry(written, ""))
         except InputError as error:
             self._problems.add(error)
             self._parts.append(written)
-            self._ids.append(str(written.get("id") or "").strip())
 
-    def _with_default_ids(self) -> list[str]:
-        if all(self._ids):
-            return self._ids
-        taken = set(self._ids)
 
-        def default_id(position: int) -> str:
-            name = f"t{position}"
-            while name in taken:
-                name += "_"
-            return name
+def _id_of(part: Entry | Record) -> str:
+    return part.id if isinstance(part, Entry) else str(part.get("id") or "").strip()
 
-        return [name or default_id(position) for position, name in enumerate(self._ids)]
+
+def _with_default_ids(ids: list[str]) -> list[str]:
+    taken = set(ids)
+
+    def default_id(position: int) -> str:
+        name = f"t{position}"
+        while name in taken:
+            name += "_"
+        return name
+
+    return [name or default_id(position) for position, name in enumerate(ids)]
 
 
 def check_order(entries: Entries, ids: Sequence[str]) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from aisim_gui.spec.core.errors import Problems
 from aisim_gui.spec.files.bundled import locate
-from aisim_gui.spec.files.documents import parse_document, read_bytes
+from aisim_gui.spec.files.documents import parse_document, read_text
 from aisim_gui.spec.files.text import decode_text
 from aisim_gui.spec.files.text_table import TABLE_SUFFIXES
 from aisim_gui.spec.workload.csv_reader import read_table
@@ -27,7 +27,7 @@ def load_workload(
     called with the fraction of a table that has been read. If `content` is given, it is used instead of the file.
     """
     path = locate(path_or_name, "workload") if content is None else Path(path_or_name)
-    content = read_bytes(path) if content is None else content
+    content = read_text(path) if content is None else content
     text = content if isinstance(content, str) else decode_text(content, str(path))
     if not is_table(path, text):
         return read_workload(parse_document(text, str(path)), problems)

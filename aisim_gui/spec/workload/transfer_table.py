@@ -3,7 +3,6 @@
 The table accepts only rows that are certainly valid. Every other row goes to `read_entry`, which reports the errors.
 """
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 
 from aisim_gui.spec.core.columns import Flags, Ints
 from aisim_gui.spec.core.record import Record
-from aisim_gui.spec.core.text_columns import Texts, Vocabulary, Words
+from aisim_gui.spec.core.text_columns import END, Texts, Vocabulary, Words, is_printable
 from aisim_gui.spec.core.units import ADDRESS, BYTES, LARGEST, NANOSECONDS, PACKET_BYTES, PRIORITY, Quantity
 
 # A row's keys in their written order, each with its line offset from the row's first line.
@@ -29,8 +28,8 @@ _QUANTITIES = dict.fromkeys(TIMES_NS, NANOSECONDS) | {
     "src_pa": ADDRESS,
     "dst_pa": ADDRESS,
 }
-_WORD_KEYS = ("type", "src", "dst", "network")
-KEYS = frozenset({"id", "after", *_WORD_KEYS, *_QUANTITIES})
+WORD_KEYS = ("type", "src", "dst", "network")
+KEYS = frozenset({"id", "after", *WORD_KEYS, *_QUANTITIES})
 _BIT = {key: 1 << bit for bit, key in enumerate(("nbytes", "src", "dst", "src_pa", "dst_pa"))}
 _WRITES = (("src", "dst"), ("src", "dst_pa"))
 # The sets of keys with which each type may give its ends. They repeat the rules of the models in `requests`, and a test
@@ -45,8 +44,6 @@ _ENDS: dict[str, tuple[tuple[str, ...], ...]] = {
 _ON_NETWORK = ("", "dma", "dma_read")
 _MAX_NAME_LENGTH = 1000
 _MAX_BARE_NUMBER_LENGTH = 18
-_DIGITS = re.compile("[0-9]*")
-_DIGITS_AND_POINTS = re.compile("[0-9.]*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +58,7 @@ class TransferTable:
     ids: Texts = field(default_factory=lambda: Texts.of([]))
     written: dict[str, Texts | Words] = field(default_factory=dict)
     numbers: dict[str, NDArray[Any]] = field(default_factory=dict)
-    lines: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
+    lines: NDArray[np.int32] = field(default_factory=lambda: np.zeros(0, dtype=np.int32))
     layouts: tuple[Layout, ...] = ()
     layout_of: NDArray[np.int32] = field(default_factory=lambda: np.zeros(0, dtype=np.int32))
 
@@ -83,14 +80,28 @@ class TransferTable:
         return record
 
 
+class _Column:
+    """The bytes of a column so far. They grow in place, because joining pieces would hold the column twice."""
+
+    def __init__(self, blank: bytes) -> None:
+        self.size, self._blank, self._content = 0, blank, bytearray()
+
+    def padded_to(self, size: int) -> bytearray:
+        """Add blank cells for the rows that lack this key, and return the content."""
+        self._content += self._blank * (size - self.size)
+        self.size = size
+        return self._content
+
+
 class TableBuilder:
     def __init__(self, file: str) -> None:
         self.size = 0
         self._file = file
-        self._vocabularies = {key: Vocabulary() for key in _WORD_KEYS}
+        self._vocabularies = {key: Vocabulary() for key in WORD_KEYS}
+        self._checked_words: dict[str, tuple[int, list[int]]] = {}  # by key: how many, and the codes of the wrong ones
         self._layouts: dict[Layout, int] = {}
-        # For each batch: its number of rows, its pieces of the text columns, and its pieces of the numeric columns.
-        self._batches: list[tuple[int, dict[str, Any], dict[str, NDArray[Any]]]] = []
+        self._written: dict[str, _Column] = {}
+        self._numbers: dict[str, _Column] = {}
 
     def layout_number(self, layout: Layout) -> int:
         return self._layouts.setdefault(layout, len(self._layouts))
@@ -102,53 +113,69 @@ class TableBuilder:
         """
         size, taken = len(lines), wanted.copy()
         columns = {key: cells for key, cells in columns.items() if any(cells)}
-        given = {key: np.fromiter(map(bool, cells), np.bool_, size) for key, cells in columns.items() if not all(cells)}
-        given = {key: given.get(key, np.ones(size, dtype=np.bool_)) for key in columns}
-        codes: dict[str, NDArray[np.int32]] = {}
+        codes = {key: self._vocabularies[key].codes(cells) for key, cells in columns.items() if key in WORD_KEYS}
+        given = {key: codes[key] > 0 if key in codes else _filled(cells) for key, cells in columns.items()}
         numbers: dict[str, NDArray[Any]] = {"line": lines, "layout": layouts}
         for key, cells in columns.items():
             if key in _QUANTITIES:
                 values, valid = _parse_quantities(cells, _QUANTITIES[key], given[key], TIMES_NS.get(key, 0))
                 taken &= valid
                 if key in TIMES_NS or key in ("nbytes", "priority"):
-                    numbers[key] = values if key in TIMES_NS else values.astype(np.int64)
-            elif key in _WORD_KEYS:
-                codes[key] = self._vocabularies[key].codes(cells)
-                if wrong := {word for word in set(cells) if not _is_name(word)}:
-                    taken &= [cell not in wrong for cell in cells]
+                    numbers[key] = values
+            elif key in WORD_KEYS:
+                taken &= ~np.isin(codes[key], self._codes_of_wrong_words(key))
             elif key in KEYS:
                 taken &= _valid_names(cells)
             else:
                 taken &= ~given[key]
         taken &= self._have_valid_keys(codes.get("type", np.zeros(size, dtype=np.int32)), given)
         kept = None if taken.all() else taken.tolist()
-        pieces = {
-            key: codes[key][taken] if key in codes else Texts.pack(list(compress(cells, kept)) if kept else cells)
-            for key, cells in columns.items()
-            if key in KEYS
-        }
-        self._batches.append((int(taken.sum()), pieces, {key: values[taken] for key, values in numbers.items()}))
-        self.size += self._batches[-1][0]
+        count = int(taken.sum())
+        for key, cells in columns.items():
+            if key in codes:
+                self._extend(self._written, key, codes[key][taken].data, count, bytes(4))
+            elif key in KEYS:
+                packed = Texts.pack(list(compress(cells, kept)) if kept else cells)
+                self._extend(self._written, key, packed, count, END.encode())
+        for key, values in numbers.items():
+            blank = np.array(TIMES_NS.get(key, 0), dtype=_number_type(key))
+            self._extend(self._numbers, key, values[taken].astype(blank.dtype).data, count, blank.tobytes())
+        self.size += count
         return taken
 
-    def table(self, ids: Sequence[str]) -> TransferTable:
+    def table(self) -> TransferTable:
+        """Return the table, and empty the builder. A row without an id has an empty one."""
         if not self.size:
             return TransferTable()
         written: dict[str, Texts | Words] = {}
-        for key in dict.fromkeys(key for _, pieces, _ in self._batches for key in pieces):
-            if key in _WORD_KEYS:
-                codes = [pieces.get(key, np.zeros(size, dtype=np.int32)) for size, pieces, _ in self._batches]
-                written[key] = Words(self._vocabularies[key].words, np.concatenate(codes))
+        for key in list(self._written):
+            content = self._written.pop(key).padded_to(self.size)
+            if key in WORD_KEYS:
+                written[key] = Words(self._vocabularies[key].words, np.frombuffer(content, np.int32))
             else:
-                written[key] = Texts.of([pieces.get(key, bytes(size)) for size, pieces, _ in self._batches])
+                written[key] = Texts.of([content])
         numbers = {
-            key: np.concatenate([each.get(key, np.full(size, TIMES_NS.get(key, 0))) for size, _, each in self._batches])
-            for key in dict.fromkeys(key for _, _, each in self._batches for key in each)
+            key: np.frombuffer(each.padded_to(self.size), _number_type(key)) for key, each in self._numbers.items()
         }
-        lines, layout_of = numbers.pop("line"), numbers.pop("layout").astype(np.int32)
-        if (named := Texts.of([Texts.pack(ids)])) == written.get("id"):
-            written["id"] = named
-        return TransferTable(self._file, named, written, numbers, lines, tuple(self._layouts), layout_of)
+        lines, layout_of = numbers.pop("line"), numbers.pop("layout")
+        ids = written["id"] if "id" in written else Texts.of([bytes(self.size)])
+        assert isinstance(ids, Texts)
+        return TransferTable(self._file, ids, written, numbers, lines, tuple(self._layouts), layout_of)
+
+    def _extend(
+        self, columns: dict[str, _Column], key: str, cells: bytes | memoryview, count: int, blank: bytes
+    ) -> None:
+        column = columns.setdefault(key, _Column(blank))
+        column.padded_to(self.size).extend(cells)
+        column.size += count
+
+    def _codes_of_wrong_words(self, key: str) -> list[int]:
+        """Check the words that are new in a column, and return the codes of all that are not valid names."""
+        first, wrong = self._checked_words.get(key, (0, []))
+        words = self._vocabularies[key].words_from(first)
+        wrong += [code for code, word in enumerate(words, start=first) if not _is_name(word)]
+        self._checked_words[key] = first + len(words), wrong
+        return wrong
 
     def _have_valid_keys(self, types: NDArray[np.int32], given: Mapping[str, Flags]) -> Flags:
         keys = sum((given[key] * bit for key, bit in _BIT.items() if key in given), np.zeros(len(types), dtype=int))
@@ -177,13 +204,21 @@ def cells_of(record: Record) -> dict[str, str] | None:
     return cells
 
 
+def _number_type(key: str) -> type[np.generic]:
+    return np.float64 if key in TIMES_NS else np.int32 if key in ("line", "layout") else np.int64
+
+
+def _filled(cells: Sequence[str]) -> Flags:
+    return np.ones(len(cells), dtype=np.bool_) if all(cells) else np.fromiter(map(bool, cells), np.bool_, len(cells))
+
+
 def _is_name(cell: str) -> bool:
     return cell.isprintable() and cell == cell.strip() and len(cell) <= _MAX_NAME_LENGTH
 
 
 def _valid_names(cells: Sequence[str]) -> bool | list[bool]:
     joined = "".join(cells)
-    if " " not in joined and joined.isprintable() and max(map(len, cells)) <= _MAX_NAME_LENGTH:
+    if " " not in joined and is_printable(joined) and max(map(len, cells)) <= _MAX_NAME_LENGTH:
         return True
     return list(map(_is_name, cells))
 
@@ -197,7 +232,8 @@ def _parse_quantities(
     )
     valid = np.ones(len(cells), dtype=np.bool_)
     cells = cells if given.all() else list(filter(None, cells))
-    is_bare = (_DIGITS if quantity.whole else _DIGITS_AND_POINTS).fullmatch("".join(cells))
+    joined = "".join(cells).encode(errors="replace")
+    is_bare = (joined if quantity.whole else joined.replace(b".", b"")).isdigit()
     is_unbounded = not quantity.positive and quantity.largest >= LARGEST
     if is_bare and is_unbounded and max(map(len, cells)) <= _MAX_BARE_NUMBER_LENGTH:
         try:
