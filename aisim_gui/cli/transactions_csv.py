@@ -12,8 +12,8 @@ from aisim_gui.engine.trace import Transactions
 from aisim_gui.spec.workload.csv_writer import text_cell
 
 _BATCH_ROWS = 2048
-# This searches ids that each follow a space. It finds any that may need quotes or an apostrophe.
-_NEEDS_ESCAPING = re.compile(r""" \W|[,"\r\n]""")
+# This searches ids that each follow a space. It finds any that may need quotes, an apostrophe or a backslash.
+_NEEDS_ESCAPING = re.compile(r""" \W|[,"\\\0-\x1f]""")
 
 
 def print_transactions(table: Transactions, columns: tuple[str, ...]) -> None:
@@ -22,15 +22,14 @@ def print_transactions(table: Transactions, columns: tuple[str, ...]) -> None:
     writer.writerow(["id", *columns])
     for first in range(0, len(table), _BATCH_ROWS):
         batch = slice(first, first + _BATCH_ROWS)
-        ids, numbers = table.id[batch], [_texts(getattr(table, column)[batch]) for column in columns]
-        if _NEEDS_ESCAPING.search(" " + " ".join(ids)):
-            writer.writerows(zip(map(text_cell, ids), *numbers, strict=True))
-        else:
-            print("\n".join(map(",".join, zip(ids, *numbers, strict=True))))
+        ids, numbers = table.id[batch], [getattr(table, column)[batch] for column in columns]
+        rows = list(zip(ids, *(column.tolist() for column in numbers), strict=True))
+        if _NEEDS_ESCAPING.search(" " + " ".join(ids)) or any(map(_needs_exponents, numbers)):
+            writer.writerows((text_cell(name), *values) for name, *values in rows)
+        else:  # such rows differ from JSON only by its brackets and quotes
+            print(msgspec.json.encode(rows)[2:-2].replace(b"],[", b"\n").translate(None, b'"').decode())
 
 
-def _texts(numbers: Any) -> list[str]:
-    """Return each number's `repr`. msgspec writes the same text much faster, unless it needs an exponent."""
-    if np.all((numbers == 0) | ((numbers >= 1e-4) & (numbers < 1e16))):
-        return msgspec.json.encode(numbers.tolist())[1:-1].decode().split(",")
-    return list(map(repr, numbers.tolist()))
+def _needs_exponents(numbers: Any) -> bool:
+    """Tell whether the `repr` of a number has an exponent, which msgspec writes in another way."""
+    return not np.all((numbers == 0) | ((numbers >= 1e-4) & (numbers < 1e16)))

@@ -95,7 +95,7 @@ class Recorder:
         legs, labels, rates = self._legs(tasks), list(program.labels), self._router.fabric.energy_rates
         routes = Routes(offsets, program.places.rows["place"].astype(np.int64))
         return Trace(
-            replace(transactions, id=list(transactions.id)),
+            replace(transactions, id=list(transactions.id), route=transactions.route.astype(np.int64)),
             Waits(*_sorted_by_first(self._tracker.waits.columns())),
             legs,
             self._delays(leg_of),
@@ -124,7 +124,7 @@ class Recorder:
 
     def transactions(self) -> Transactions:
         program, rows, tasks = self._program, self._program.transactions.rows, self._program.tasks.rows
-        route = rows["route"].astype(np.int64)
+        route = rows["route"]
         found = {row: path for row in np.flatnonzero(route < 0).tolist() if (path := self._critical_route(row))}
         route[list(found)] = program.add_routes(Routes.of(list(found.values())))
         pe_exec_ns = np.broadcast_to(math.nan, len(route))

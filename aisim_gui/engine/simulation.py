@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import simpy
+from numpy.typing import NDArray
 
 from aisim_gui.engine.clock import Clock
 from aisim_gui.engine.components import Component, components_of
@@ -25,7 +26,7 @@ from aisim_gui.engine.task_tracker import TaskTracker
 from aisim_gui.engine.trace import Trace, Transactions
 from aisim_gui.fabric.graph import TICKS_PER_NS, ticks
 from aisim_gui.fabric.routing.router import Router
-from aisim_gui.spec.core.columns import Floats, Ints
+from aisim_gui.spec.core.columns import Floats
 from aisim_gui.spec.core.errors import InputError, Problem, Problems, quoted
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.spec.workload.demand import Demand
@@ -123,7 +124,7 @@ class Simulation:
         if (earliest_ns[1:] < earliest_ns[:-1]).any():
             order = np.argsort(earliest_ns, kind="stable")
             free, earliest_ns = free[order], earliest_ns[order]
-        self._clock.start_process(partial(self._arrivals, free, earliest_ns[::_ARRIVAL_BATCH].tolist()))
+        self._clock.start_process(partial(self._arrivals, free.astype(np.intc), earliest_ns[::_ARRIVAL_BATCH].tolist()))
 
     def warning(self) -> str:
         """Return a sentence about anything that may go wrong in this run, such as a deadlock, or an empty string."""
@@ -243,7 +244,7 @@ class Simulation:
         program.edges.extend(len(later), earlier=earlier, later=later)
 
     def _arrivals(
-        self, tasks: Ints, due_ns: list[float], environment: simpy.Environment
+        self, tasks: NDArray[np.intc], due_ns: list[float], environment: simpy.Environment
     ) -> Generator[simpy.Event, None, None]:
         """Start each batch of tasks just before it is due, which keeps the clock's queue short."""
         for first, earliest_ns in zip(range(0, len(tasks), _ARRIVAL_BATCH), due_ns, strict=True):

@@ -199,7 +199,7 @@ class _DemandBuilder:
         self._ids: list[str] = []
         self._type: list[str] = []
         self._table: TransferTable | None = None  # if it is the whole demand, its columns are shared and not copied
-        self._src, self._dst = np.full(len(entry), -1), np.full(len(entry), -1)
+        self._src, self._dst = np.full((2, len(entry)), -1, dtype=np.int32)
         self._columns: dict[str, Any] = {}  # those of `_DEFAULTS` that have been written
 
     @property

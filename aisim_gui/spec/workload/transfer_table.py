@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -237,8 +238,9 @@ def _parse_quantities(
     is_unbounded = not quantity.positive and quantity.largest >= LARGEST
     if is_bare and is_unbounded and max(map(len, cells)) <= _MAX_BARE_NUMBER_LENGTH:
         try:
-            values[given] = np.fromiter(map(int if quantity.whole else float, cells), values.dtype, len(cells))
-        except ValueError:  # such as 1.2.3
+            numbers = msgspec.convert(cells, list[int] if quantity.whole else list[float], strict=False)
+            values[given] = np.fromiter(numbers, values.dtype, len(cells))
+        except msgspec.ValidationError:  # such as 1.2.3, or 007
             pass
         else:
             return values, valid
