@@ -204,6 +204,15 @@ def test_leaving_out_the_loads_changes_no_time(prepare):
     assert bare.transactions.total_ns.tolist() == full.transactions.total_ns.tolist()
 
 
+def test_leaving_out_the_waits_changes_no_time(prepare):
+    chip, transfers = contended_case(3)
+    full, bare = (prepare(chip, with_reads(transfers), with_waits=with_waits)[1] for with_waits in (True, False))
+    bare.finish()
+    trace = full.run()
+    assert len(trace.waits.place)
+    assert bare.transactions().total_ns.tolist() == trace.transactions.total_ns.tolist()
+
+
 def test_progress_rises_and_a_cancelled_run_continues_to_the_same_result(prepare):
     inputs, seen = (load_topology("mesh"), load_workload("mesh_tour")), []
 

@@ -202,7 +202,7 @@ class Bundle(Ranked):
     def _use_of(self, place: int) -> int:
         """Return the bundle's use of a place that is awake, or -1."""
         offset = self._offsets.get(place, -1)
-        return offset if offset < 0 else offset + self._flows.start[self.flow]  # type: ignore[no-any-return]
+        return offset if offset < 0 else offset + self._flows.start[self.flow]
 
     def _add_use(self, place: int, weight: float) -> int:
         whole = self._flows.add_use(self.flow, place, weight)

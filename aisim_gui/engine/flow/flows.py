@@ -4,7 +4,7 @@ from aisim_gui.engine.flow.places import Places
 from aisim_gui.engine.flow.row_sets import RowSet, floats, grown, integers
 
 _UNLIMITED = float("inf")
-_FIRST_CAPACITY = 256
+FIRST_CAPACITY = 256
 
 
 class Flows:
@@ -18,7 +18,7 @@ class Flows:
         self.places = places
         self._flows = self._uses = 0
         self._free_flow, self._free_block = -1, integers(32, -1)  # chained through `start`, and `next_at_place`
-        size = _FIRST_CAPACITY
+        size = FIRST_CAPACITY
         self.start, self.end, self._block_log = integers(size), integers(size), integers(size)
         self.rate_gbs, self.bottlenecks_moved = floats(size), integers(size)
         self.changed = RowSet(size)

@@ -27,7 +27,7 @@ class MaxMin:
 
     def __init__(self, flows: Flows) -> None:
         self.flows, self.places = flows, flows.places
-        self._priority, self._round = 0, 0.0
+        self._priority, self._round = 0.0, 0.0
 
     def attach(self, flow: int, place: int, weight: float) -> None:
         first = self.places.first_use[place]
@@ -163,7 +163,7 @@ class MaxMin:
         level_gbs: float = self.places.level_gbs[place]
         bw_gbs, below_gbs = self.places.bw_gbs[place], self.places.below_gbs[place]
         if self.places.top_weight[place] > 0.5:  # each flow weighs at least 1
-            return min(level_gbs, (bw_gbs - below_gbs) / self.places.top_weight[place])  # type: ignore[no-any-return]
+            return min(level_gbs, (bw_gbs - below_gbs) / self.places.top_weight[place])
         # Rounding can leave the total just under zero, and a place with no bandwidth is full all the same.
         return 0.0 if max(below_gbs, 0.0) >= bw_gbs * (1 - _TOLERANCE) else level_gbs
 

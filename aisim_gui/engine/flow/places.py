@@ -9,7 +9,7 @@ from aisim_gui.engine.flow.row_sets import RowHeap, RowSet, floats, grown, integ
 
 _UNLIMITED = float("inf")
 _TOLERANCE = 1e-9
-_FIRST_CAPACITY = 256
+FIRST_CAPACITY = 256
 
 
 class Places:
@@ -24,7 +24,7 @@ class Places:
         self.highest = integers(len(bw_gbs), -1)
         self.numbers_used = self._size = 0
         self._free = -1  # the rows to reuse, chained through `lower`
-        size = _FIRST_CAPACITY
+        size = FIRST_CAPACITY
         self.number, self.priority, self.lower = integers(size), integers(size), integers(size)
         self.bw_gbs, self.first_use = floats(size), integers(size)
         self.level_gbs = floats(size)  # the rate at which it holds flows, or infinity if it is not full

@@ -14,7 +14,7 @@ from aisim_gui.spec.core.columns import Flags, Floats, Ints, runs
 from aisim_gui.spec.core.units import LARGEST
 from aisim_gui.spec.workload.demand import Demand
 
-_BATCH_ROWS = 16_384  # so that the temporary columns stay small
+BATCH_ROWS = 16_384  # so that the temporary columns stay small
 
 
 class _RouteColumns(NamedTuple):
@@ -100,11 +100,11 @@ class PlainTransfers:
             routes.least_along(fabric.bw_gbs),
         )
         lossy = self._lossy_rates(program) if fabric.read_surcharges or fabric.packet_overhead_bytes else None
-        task_count = np.count_nonzero(self.taken) + np.count_nonzero(self.taken & (self._reads | self._acked))
+        task_count = int(self.taken.sum() + (self.taken & (self._reads | self._acked)).sum())
         program.actions.reserve(task_count)
         program.tasks.reserve(task_count)
-        for first in range(0, len(self.taken), _BATCH_ROWS):
-            if len(rows := first + np.flatnonzero(self.taken[first : first + _BATCH_ROWS])):
+        for first in range(0, len(self.taken), BATCH_ROWS):
+            if len(rows := first + np.flatnonzero(self.taken[first : first + BATCH_ROWS])):
                 self._add_batch(program, rows, first_transaction + rows, by_route, lossy)
 
     def _add_batch(

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from aisim_gui.fabric.graph import Fabric, ticks
 from aisim_gui.fabric.routing.arcs import Arcs
@@ -83,16 +82,6 @@ class Router:
                 places = self._detours.route(src, dst, math.inf)
             self._routes[src, dst] = self.along(places) if places else None
         return self._routes[src, dst]
-
-    def routes_from(self, src: int, targets: Sequence[int]) -> list[Route]:
-        """Return the same as `route` for each target. The routes share their integers, which saves much memory."""
-        if missing := [target for target in targets if (src, target) not in self._routes]:
-            table, numbers = self.route_table(np.full(len(missing), src), np.array(missing))
-            places, offsets = self._integers[table.places].tolist(), table.offsets.tolist()
-            for target, number in zip(missing, numbers.tolist(), strict=True):
-                if number >= 0:
-                    self._routes[src, target] = self.along(places[offsets[number] : offsets[number + 1]])
-        return [self.route(src, target) for target in targets]
 
     def route_table(self, sources: Ints, targets: Ints, progress: Progress | None = None) -> tuple[Routes, Ints]:
         """Route many pairs as `route` does.
@@ -169,10 +158,6 @@ class Router:
     @cached_property
     def _ends(self) -> RouteEnds:
         return RouteEnds(self.fabric, self._arcs, self._network is None)
-
-    @cached_property
-    def _integers(self) -> NDArray[np.object_]:
-        return np.arange(len(self.fabric.names)).astype(object)
 
     @cached_property
     def _arcs(self) -> Arcs:

@@ -25,7 +25,7 @@ _DELIMITERS = ",;\t|"
 _MAX_HEADER_LINE = 100
 _MAX_HEADING_LENGTH = 50
 _MAX_LINES_LISTED = 5
-_BLOCK_ROWS, _PIECE_LENGTH = 4096, 60_000  # the cells of a piece fit in the processor's cache
+_BLOCK_ROWS, PIECE_LENGTH = 4096, 60_000  # the cells of a piece fit in the processor's cache
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _UNIT_IN_HEADING = re.compile(r"[\s\"#]*(\w[\w ]*?)[\s_]*(?:[(\[](?:in )?(\w+)[)\]]|(?: in |[ _/] ?)(\w+))[\s\"]*")
 _SUMMARY_LABEL = re.compile(
@@ -50,7 +50,7 @@ class _Pieces:
 
     def __iter__(self) -> Iterator[str]:
         while (start := self.position) < len(self.text):
-            line_end = LINE_END.search(self.text, start + _PIECE_LENGTH)
+            line_end = LINE_END.search(self.text, start + PIECE_LENGTH)
             self.position = line_end.end() if line_end else len(self.text)
             yield self.text[start : self.position]
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from aisim_gui.spec.core.columns import Floats, Ints, runs
 from aisim_gui.spec.core.errors import Problems
@@ -43,8 +44,8 @@ class Demand:
     measured_start_ns: Floats  # NaN where none is given
     measured_end_ns: Floats
     replayed: "Replayed | None" = field(default=None, kw_only=True)  # the rows that come from a profiler trace
-    src: Ints
-    dst: Ints
+    src: NDArray[np.integer[Any]]
+    dst: NDArray[np.integer[Any]]
     nbytes: Ints
     # Row -> the rows that it waits for. Rows with the same dependencies share one tuple.
     after: dict[int, tuple[int, ...]]

@@ -238,7 +238,7 @@ def _parse_quantities(
     is_unbounded = not quantity.positive and quantity.largest >= LARGEST
     if is_bare and is_unbounded and max(map(len, cells)) <= _MAX_BARE_NUMBER_LENGTH:
         try:
-            numbers = msgspec.convert(cells, list[int] if quantity.whole else list[float], strict=False)
+            numbers: Any = msgspec.convert(cells, list[int] if quantity.whole else list[float], strict=False)
             values[given] = np.fromiter(numbers, values.dtype, len(cells))
         except msgspec.ValidationError:  # such as 1.2.3, or 007
             pass

@@ -8,7 +8,8 @@ from building import dma, traced
 from pytest import approx
 
 from aisim_gui.analysis.result import Result
-from aisim_gui.engine.flow import sharing
+from aisim_gui.engine.flow import flows as flow_table
+from aisim_gui.engine.flow import places, sharing
 
 
 def naive_ends_ns(bw_gbs, flows):
@@ -59,6 +60,8 @@ def bundle_after(monkeypatch, changes):
 @pytest.mark.parametrize("seed", range(25))
 @pytest.mark.parametrize(("priorities", "window_bytes"), [([0], None), ([-1, 0, 0, 1, 5], None), ([0, 1], 30)])
 def test_incremental_sharing_matches_sharing_from_scratch(seed, priorities, window_bytes, monkeypatch):
+    for table in (flow_table, places):
+        monkeypatch.setattr(table, "FIRST_CAPACITY", 1)  # so that the tables grow while they are in use
     chance = random.Random(seed)
     bw_gbs = [chance.choice([10, 10, 20, 35]) for _ in range(12)]
     spans = [range(first := chance.randrange(12), min(first + chance.randint(1, 4), 12)) for _ in range(40)]

@@ -3,9 +3,12 @@ from building import run
 from pytest import approx
 from random_cases import contended_case
 
+from aisim_gui.engine.planning import plain_transfers
+
 
 @pytest.mark.parametrize("seed", range(20))
-def test_transfers_planned_in_bulk_match_those_planned_one_by_one(seed):
+def test_transfers_planned_in_bulk_match_those_planned_one_by_one(seed, monkeypatch):
+    monkeypatch.setattr(plain_transfers, "BATCH_ROWS", 1 + seed * seed)
     chip, transfers = contended_case(seed)
     for transfer in transfers[::3]:
         transfer["type"] = "dma_read"

@@ -1,10 +1,13 @@
 """Workloads and measurements follow the same rules for numbers, headings, titles and comments."""
 
+import random
+
 import pytest
 from building import assert_problems, problems
 
 from aisim_gui.cli.entry import main
 from aisim_gui.operators.tables.table_files import columns_of
+from aisim_gui.spec.files import text_table
 from aisim_gui.spec.workload.files import load_workload
 
 
@@ -126,3 +129,28 @@ def test_check_knows_measurements_and_mentions_skipped_rows(tmp_path, capsys):
 def test_lines_are_counted_through_cells_that_span_several(end):
     text = f'src,dst,nbytes,note{end}a,b,1,"one{end}{end}three{end}"{end}{end}a,b,-1,{end}'
     assert_problems(problems(load_workload, "w.csv", None, None, text), "w.csv:7: nbytes:")
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_lines_that_are_split_give_the_rows_that_the_csv_module_gives(seed, monkeypatch):
+    chance = random.Random(seed)
+    monkeypatch.setattr(text_table, "PIECE_LENGTH", chance.choice([1, 20, 1000]))
+    delimiter, line_end = chance.choice(",;\t|"), chance.choice(["\n", "\r\n", "\r"])
+    cells = ["a", "12", "", "b c", "é"] * 9 + [" indented", "#"] + ['"two\nlines"'] * (seed % 5 == 0)
+    rows = [chance.choices(cells, k=chance.choice([3] * 12 + [0, 1, 2, 4, 7])) for _ in range(60)]
+    text = line_end.join(["A title", *map(delimiter.join, [["x", "y", "z"], *rows])]) + line_end * (seed % 3)
+    parsed, split = (text_table.TextTable(text, "", {"x", "y"}.__contains__, "") for _ in range(2))
+    expected = [(line, row) for rows, lines in parsed.batches(7) for row, line in zip(rows, lines, strict=True) if row]
+    found = []
+    for block in split.blocks():
+        for row, line in enumerate(block.lines):
+            found.append((line, cells := block.row(row)))
+            assert [column[row] for column in block.columns] == cells + [""] * (len(block.columns) - len(cells))
+    assert found == expected and len(found) > 40
+
+
+def test_numbers_with_spare_zeros_or_a_bare_point_are_read_in_full(tmp_path):
+    (tmp_path / "w.csv").write_text("src,dst,nbytes,at_ns\na,b,007,.5\na,b,9007199254740993,5.\n")
+    entries = load_workload(tmp_path / "w.csv").entries
+    assert entries.table.numbers["nbytes"].tolist() == [7, 2**53 + 1]
+    assert entries.table.numbers["at_ns"].tolist() == [0.5, 5.0]
