@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from aisim_gui.engine.program import Program
 from aisim_gui.fabric.graph import TICKS_PER_NS, Fabric
@@ -30,7 +31,7 @@ class _RouteColumns(NamedTuple):
 class _NodeLimits:
     """The limits of the nodes that are in use, as a column for each limit."""
 
-    def __init__(self, fabric: Fabric, src: Ints, dst: Ints) -> None:
+    def __init__(self, fabric: Fabric, src: NDArray[Any], dst: NDArray[Any]) -> None:
         count = len(fabric.nodes)
         is_used = np.zeros(count, dtype=np.bool_)
         is_used[src] = is_used[dst] = True
