@@ -205,9 +205,10 @@ class Bench:
         report("cancelling a run, until the worker has stopped", max(waits_ms))
 
     def ring(self):
-        ring = {"id": "ring", "type": "all_reduce", "nbytes": 1 << 30, "algorithm": "ring"}
+        ring = {"id": "ring", "type": "all_reduce", "nbytes": 1 << 30, "algorithm": "ring", "calibrated": False}
         work = self.written("ring.json", json.dumps({"transactions": [ring]}))
         self.open("ring of a million transfers on 256 GPUs", "h100_sxm", work, gpus=256)
+        assert len(self.session.runs.result.trace.legs.route) > 10**6  # a calibrated ring is pipelined into far fewer
         toggle = self.window.tabs.panel("timeline").plot.fold_toggled.emit
         report("stall on unfolding its ranks", self.stall_ms(toggle, "ring", ""))
         self.picture("ranks")
