@@ -1,7 +1,9 @@
 """Prints results on standard output: a table for people, or one JSON object for scripts."""
 
 import json
+import sys
 from collections.abc import Sequence
+from itertools import repeat
 
 from aisim_gui.spec.core.errors import printable
 
@@ -12,8 +14,8 @@ def print_json(result: dict[str, object]) -> None:
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], alignment: str) -> None:
     """Print aligned columns. `alignment` has `<` (left) or `>` (right) for each column."""
-    lines = [list(map(printable, row)) for row in (header, *rows)]
-    widths = [max(len(line[column]) for line in lines) for column in range(len(header))]
-    for line in lines:
-        cells = zip(line, alignment, widths, strict=True)
-        print("  ".join(f"{cell:{side}{width}}" for cell, side, width in cells).rstrip())
+    columns = []
+    for cells, side in zip(zip(header, *rows, strict=True), alignment, strict=True):
+        texts = cells if "".join(cells).isprintable() else list(map(printable, cells))
+        columns.append(map(str.ljust if side == "<" else str.rjust, texts, repeat(max(map(len, texts)))))
+    sys.stdout.writelines(f"{line.rstrip()}\n" for line in map("  ".join, zip(*columns, strict=True)))

@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import islice
 from math import isnan
 from typing import Any
 
@@ -39,18 +40,18 @@ def simulate(router: Router, workload: Workload, progress: Progress | None = Non
 
 def transaction_results(fabric: Fabric, trace: Trace) -> Iterator[dict[str, Any]]:
     """Yield each transaction as `aisim run --json` prints it."""
-    table, names, waits = trace.transactions, fabric.names, trace.waits
-    first_wait = np.searchsorted(waits.transaction, np.arange(len(table) + 1))
+    table, waits, name_of = trace.transactions, trace.waits, cache(fabric.names.__getitem__)
+    wait_counts = np.bincount(waits.transaction, minlength=len(table))
     causes = _shares_by_cause(trace) if trace.routers else {}
 
     @lru_cache(maxsize=_MAX_CACHED_PATHS)
     def path(route: int) -> list[str]:
-        return [names[node] for node in trace.routes[route][::2].tolist()]
+        return list(map(name_of, trace.routes[route][::2].tolist()))
 
     numbers = table.nbytes, table.start_ns, table.total_ns, table.formula_ns, table.pe_exec_ns, table.measured_end_ns
-    rows = rows_of(table.id, table.type, table.route, first_wait[:-1], first_wait[1:], *numbers)
-    for position, (name, kind, route, first, end, nbytes, start_ns, total_ns, formula_ns, *others) in enumerate(rows):
-        waited = zip(waits.place[first:end].tolist(), waits.wait_ns[first:end].tolist(), strict=True)
+    rows = enumerate(rows_of(table.id, table.type, table.route, wait_counts, *numbers))
+    all_waits = rows_of(waits.place, waits.wait_ns)
+    for position, (name, kind, route, count, nbytes, start_ns, total_ns, formula_ns, exec_ns, end_ns) in rows:
         yield {
             "id": name,
             "type": kind,
@@ -58,14 +59,15 @@ def transaction_results(fabric: Fabric, trace: Trace) -> Iterator[dict[str, Any]
             "start_ns": start_ns,
             "total_ns": total_ns,
             "formula_ns": formula_ns,
-            **{key: ns for key, ns in zip(("pe_exec_ns", "measured_end_ns"), others, strict=True) if not isnan(ns)},
+            **({} if isnan(exec_ns) else {"pe_exec_ns": exec_ns}),
+            **({} if isnan(end_ns) else {"measured_end_ns": end_ns}),
             **(energy_keys(trace.energy, position) if trace.energy else {}),
             **(_details(table, position) if position in table.details else {}),
             **({"kernels": kernels_json(fabric, trace.kernels[position])} if position in trace.kernels else {}),
             "path": path(route),
             "waits": [
-                {"at": names[place], **cause, "ns": wait_ns * share}
-                for place, wait_ns in waited
+                {"at": name_of(place), **cause, "ns": wait_ns * share}
+                for place, wait_ns in islice(all_waits, count)
                 for cause, share in causes.get((position, place), _WHOLE_WAIT)
             ],
         }

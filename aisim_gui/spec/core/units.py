@@ -209,7 +209,7 @@ def significant(number: float, digits: int = 3) -> str:
         return f"{abs(number) if number == 0 else number:g}"
     decimals = min(max(digits - 1 - math.floor(math.log10(abs(number))), 0), 9)
     text = f"{number:z,.{decimals}f}"
-    return text.rstrip("0").rstrip(".") if "." in text else text
+    return text.rstrip("0").rstrip(".") if decimals else text
 
 
 def fitting_unit(amount: Decimal | float, scale: Sequence[str]) -> str:
@@ -219,7 +219,9 @@ def fitting_unit(amount: Decimal | float, scale: Sequence[str]) -> str:
 
 def _format_scaled(number: float, units: tuple[str, ...], step: int, digits: int) -> str:
     for unit in units[:-1]:
-        if abs(float(significant(number, digits).replace(",", ""))) < step:
+        size = abs(number)
+        # Just below a step, rounding decides the unit.
+        if size < step - 1 or (size < step and float(significant(size, digits).replace(",", "")) < step):
             return f"{significant(number, digits)} {unit}"
         number /= step
     return f"{significant(number, digits)} {units[-1]}"
