@@ -8,7 +8,7 @@ aisim render mi300x --panel canvas --theme light --size 1200x720 -o mi300x.png
 aisim render h100_sxm --panel operators --theme light --size 1366x600 -o operators.png
 aisim render h100_sxm --panel matrix --theme light --size 1366x600 -o matrix.png
 aisim render noc noc_tour --panel fabric --theme light --size 1366x380 -o load.png
-aisim render chiplet chiplet_tour --panel advice --theme light --size 1366x170 -o advice.png
+aisim render chiplet chiplet_tour --panel advice --theme light --size 1366x200 -o advice.png
 aisim render chiplet chiplet_tour --panel kernel-lab --theme light --size 1366x330 -o kernel-lab.png
 aisim render a100_sxm ../../resources/examples/training_trace --kernel-scale 0.7 --panel timeline --theme light --size 1366x300 -o trace.png
 layer="$(mktemp -d)/layer.aisim"
