@@ -20,6 +20,9 @@ from aisim_gui.spec.workload.demand import Demand
 if TYPE_CHECKING:
     from aisim_gui.engine.router_trace import RouterTrace
 
+# More ids than this stay packed, as a table's reader made them. A million strings take 70 MB, and 50 ms even to free.
+MAX_UNPACKED_IDS = 50_000
+
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
@@ -94,8 +97,11 @@ class Recorder:
             routers = replace(routers, journeys=journeys[np.argsort(journeys.leg, kind="stable")])
         legs, labels, rates = self._legs(tasks), list(program.labels), self._router.fabric.energy_rates
         routes = Routes(offsets, program.places.rows["place"].astype(np.int64))
+        ids = transactions.id
+        if isinstance(ids, list) or len(ids) <= MAX_UNPACKED_IDS:
+            ids = list(ids)
         return Trace(
-            replace(transactions, id=list(transactions.id), route=transactions.route.astype(np.int64)),
+            replace(transactions, id=ids, route=transactions.route.astype(np.int64)),
             Waits(*_sorted_by_first(self._tracker.waits.columns())),
             legs,
             self._delays(leg_of),

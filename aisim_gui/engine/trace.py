@@ -60,7 +60,7 @@ class Transactions:
     `entry` is the workload entry that produced the transaction. `route` is its outbound route, or -1 if it has none.
     """
 
-    id: Sequence[str]  # a list, in a `Trace`
+    id: Sequence[str]
     type: list[str]
     details: dict[int, dict[str, str]]  # the planner's choices for a transaction, such as its algorithm
     entry: Ints

@@ -153,6 +153,10 @@ class Plot(pg.GraphicsView):
         self._contents.setOpacity(0 if message else 1)
         self.redraw()
 
+    def forget_run(self) -> None:
+        """Drop the `result` that a subclass last drew. The plot must not draw again until it has another."""
+        vars(self).pop("result", None)
+
     def set_ranges(self, x: Span | None = None, y: Span | None = None) -> None:
         """Set the ranges of the axes. They are in the data's own units, even on a logarithmic axis."""
         for axis, span, set_range in ((self.bottom, x, self.view.setXRange), (self.left, y, self.view.setYRange)):

@@ -4,8 +4,11 @@ from PySide6.QtGui import QShowEvent
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.study.selection import Selection
+from aisim_gui.ui.charts.plot import Plot
 from aisim_gui.ui.widgets.panel import Panel
 from aisim_gui.ui.widgets.theme import Theme
+
+LARGE_RUN_LEGS = 50_000
 
 
 class ResultPanel(Panel):
@@ -16,10 +19,12 @@ class ResultPanel(Panel):
         self.selection = selection
         self.theme = theme
         self.result: Result | None = None
-        self._stale = True
+        self._stale, self._drew_large_run = True, False
         selection.changed.connect(self._follow_selection)
 
     def set_result(self, result: Result | None) -> None:
+        if self._drew_large_run and not self.isVisible():
+            self._forget_run()
         self.result, self._stale = result, True
         self._follow_selection()
 
@@ -39,9 +44,17 @@ class ResultPanel(Panel):
         super().showEvent(event)
         self._follow_selection()
 
+    def _forget_run(self) -> None:
+        """Empty the plots, or they would keep an outdated run in memory until the panel is next shown."""
+        self.result, self._drew_large_run = None, False
+        self.draw_result()
+        for plot in self.findChildren(Plot):
+            plot.forget_run()
+
     def _follow_selection(self) -> None:
         if self.isVisible():
             if self._stale:
                 self._stale = False
+                self._drew_large_run = self.result is not None and len(self.result.trace.legs.route) > LARGE_RUN_LEGS
                 self.draw_result()
             self.draw_selection()

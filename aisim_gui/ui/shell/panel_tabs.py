@@ -77,6 +77,12 @@ class PanelTabs(QTabWidget):
         """Return a panel, and build it first if it is lazy."""
         return page.widget if isinstance(page := self.pages[panel_id], Lazy) else self.built[panel_id]
 
+    def warm_up(self, panel_id: str) -> None:
+        """Do now what would slow a panel's first showing."""
+        panel = self.panel(panel_id)
+        panel.warm_up()
+        panel.ensurePolished()
+
     def show_panel(self, panel_id: str) -> None:
         self.setTabVisible(self.indexOf(self.pages[panel_id]), True)
         self.setCurrentWidget(self.pages[panel_id])

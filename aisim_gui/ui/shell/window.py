@@ -1,6 +1,7 @@
 """The main window, which builds its parts from a session and connects them. Only `application` imports it."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QCoreApplication, QEvent, Qt, QTimer, Signal
@@ -49,6 +50,7 @@ from aisim_gui.ui.shell.sidebar import Sidebar
 from aisim_gui.ui.shell.tours.player import TourBar
 from aisim_gui.ui.shell.tours.recorder import TourRecorder
 from aisim_gui.ui.shell.view_state import SelectionView, ViewState, show_tour_view
+from aisim_gui.ui.shell.warm_up import WarmUp
 from aisim_gui.ui.widgets.basic import column
 from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.ui.widgets.context import Context
@@ -301,6 +303,8 @@ class MainWindow(QMainWindow):
         self._job_ended.connect(session.jobs.collect, Qt.ConnectionType.QueuedConnection)
         session.jobs.when_ready(self._job_ended.emit)
         session.files.files_opened.connect(self._show_opened_files)
+        panels = [partial(self.tabs.warm_up, name) for name in ("formula", "hot-spots", "workload")]
+        self._warm_up = WarmUp(self, session.jobs, [*panels, self.parts.build])
         for message in (self.figures.reported, self.notes.hinted):
             message.connect(lambda text: self.status.showMessage(text, _SAVED_MESSAGE_MS))
         exporter.started.connect(lambda: self.status.showMessage(f"Writing {exporter.path.name}…"))

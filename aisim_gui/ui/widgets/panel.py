@@ -47,6 +47,9 @@ class Panel(QWidget):
     def open_file(self, kind: str, path: Path) -> None:
         """Show a file of a kind that the panel's `PanelSpec` lists."""
 
+    def warm_up(self) -> None:
+        """Build the parts that would otherwise wait until the panel is shown."""
+
     def start_unattended(self) -> None:
         """Start the work that would otherwise wait for a button, since the panel is being drawn into a file."""
 

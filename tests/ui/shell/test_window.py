@@ -1,5 +1,6 @@
 """The window as a whole: its layout, themes, settings and help."""
 
+import gc
 import threading
 import weakref
 
@@ -8,6 +9,9 @@ from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication
 
+from aisim_gui.ui.charts.plot import Plot
+from aisim_gui.ui.panels import result_panel
+from aisim_gui.ui.shell import warm_up
 from aisim_gui.ui.shell.manual import Manual, show_about
 from aisim_gui.ui.widgets.theme import DARK, LIGHT
 
@@ -107,3 +111,31 @@ def test_the_inspector_shows_its_title_when_it_comes_back(open_window):
         user.command(f"workspace-{workspace}")
         user.qtbot.wait(20)
     assert user.window.inspector.verticalScrollBar().value() == 0
+
+
+def test_hidden_panels_let_go_of_a_large_run_that_is_outdated(open_window, monkeypatch):
+    monkeypatch.setattr(result_panel, "LARGE_RUN_LEGS", 0)
+    user = open_window("five_node")
+    session, panels = user.window.session, ("timeline", "formula", "hot-spots")
+    for name in (*panels, "workload"):
+        user.command(f"show-{name}")
+    outdated = session.runs.result
+    session.document.remove([0])
+    user.settle()
+    holders = [type(holder).__name__ for holder in gc.get_referrers(outdated)]
+    assert "TransactionLanes" not in holders
+    assert not [plot for plot in user.window.findChildren(Plot) if vars(plot).get("result") is outdated]
+    for name in panels:
+        user.command(f"show-{name}")
+        user.window.grab()
+        assert session.runs.result in [vars(plot).get("result") for plot in user.panel(name).findChildren(Plot)]
+
+
+def test_the_panels_of_a_run_are_built_after_a_long_job(open_window, monkeypatch):
+    user = open_window("five_node")
+    assert "formula" not in user.window.tabs.built
+    monkeypatch.setattr(warm_up, "LONG_JOB_S", 0)
+    user.window.session.runs.start()
+    user.qtbot.waitUntil(lambda: bool(user.window.parts.buttons))
+    assert {"formula", "hot-spots"} <= user.window.tabs.built.keys()
+    assert user.window.tabs.current.id == "timeline"

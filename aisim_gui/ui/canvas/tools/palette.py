@@ -59,8 +59,11 @@ class Palette(QScrollArea):
         self._refresh()
 
     def _refresh(self) -> None:
-        if not self.isVisible():
-            return
+        if self.isVisible():
+            self.build()
+
+    def build(self) -> None:
+        """Make the buttons, unless they are up to date."""
         from aisim_gui.viewmodel.canvas.parts import templates_of
 
         templates = templates_of(self._runs.chip)[:_MAX_TEMPLATES] if self._runs.chip else ()

@@ -46,6 +46,10 @@ class LanePicture(QObject):
     def clear(self) -> None:
         self._pictures, self._drawn_inputs = [], None
 
+    def forget_lanes(self) -> None:
+        self.clear()
+        vars(self).pop("_lanes", None)
+
     def light(self, legs: Flags | None) -> None:
         """Fade every bar except those of these legs. If `legs` is None, fade nothing."""
         self._pictures[1:] = [] if legs is None else [self._picture(legs)]

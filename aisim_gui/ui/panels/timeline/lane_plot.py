@@ -56,6 +56,11 @@ class LanePlot(TimeRowPlot):
         self.set_rows(len(lanes))
         self.follow_window()
 
+    def forget_run(self) -> None:
+        super().forget_run()
+        vars(self).pop("lanes", None)
+        self.picture.forget_lanes()
+
     def set_focus(self, focus: Focus) -> None:
         """Fade the bars that are outside the focus, and highlight the lane of the selected item."""
         lanes, trace, legs = self.lanes, self.result.trace, focus.legs

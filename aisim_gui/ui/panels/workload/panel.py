@@ -75,6 +75,10 @@ class WorkloadPanel(Panel):
         self._fit()
         self._show_details()
 
+    def warm_up(self) -> None:
+        if not self.isVisible() and (count := len(self.model.workload.entries)):
+            self.form.show_entry(min(self.view.marked, count - 1))
+
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
         self.view.scrollTo(self.view.currentIndex())
