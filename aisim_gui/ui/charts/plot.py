@@ -155,7 +155,7 @@ class Plot(pg.GraphicsView):
 
     def forget_run(self) -> None:
         """Drop the `result` that a subclass last drew. The plot must not draw again until it has another."""
-        vars(self).pop("result", None)
+        self.__dict__.pop("result", None)
 
     def set_ranges(self, x: Span | None = None, y: Span | None = None) -> None:
         """Set the ranges of the axes. They are in the data's own units, even on a logarithmic axis."""

@@ -150,6 +150,11 @@ class RowPlot(Plot):
         if message:
             self.set_rows(0)
 
+    def forget_run(self) -> None:
+        super().forget_run()
+        self.chosen_row = None
+        self.set_rows(0)
+
     def rows_in_view(self) -> range:
         scale = self.y_scale
         return range(max(math.floor(scale.first + 1e-6), 0), min(math.ceil(scale.last - 1e-6), self.row_count))

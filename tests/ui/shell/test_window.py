@@ -117,11 +117,13 @@ def test_hidden_panels_let_go_of_a_large_run_that_is_outdated(open_window, monke
     monkeypatch.setattr(result_panel, "LARGE_RUN_LEGS", 0)
     user = open_window("five_node")
     session, panels = user.window.session, ("timeline", "formula", "hot-spots")
+    session.selection.select(transaction=session.runs.result.trace.transactions.id[1])
     for name in (*panels, "workload"):
         user.command(f"show-{name}")
     outdated = session.runs.result
     session.document.remove([0])
     user.settle()
+    user.command("time-in")  # the Time menu works while its panel is hidden
     holders = [type(holder).__name__ for holder in gc.get_referrers(outdated)]
     assert "TransactionLanes" not in holders
     assert not [plot for plot in user.window.findChildren(Plot) if vars(plot).get("result") is outdated]

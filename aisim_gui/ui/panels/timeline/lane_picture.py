@@ -48,7 +48,7 @@ class LanePicture(QObject):
 
     def forget_lanes(self) -> None:
         self.clear()
-        vars(self).pop("_lanes", None)
+        self.__dict__.pop("_lanes", None)
 
     def light(self, legs: Flags | None) -> None:
         """Fade every bar except those of these legs. If `legs` is None, fade nothing."""

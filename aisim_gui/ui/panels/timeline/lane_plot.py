@@ -58,7 +58,7 @@ class LanePlot(TimeRowPlot):
 
     def forget_run(self) -> None:
         super().forget_run()
-        vars(self).pop("lanes", None)
+        self.__dict__.pop("lanes", None)
         self.picture.forget_lanes()
 
     def set_focus(self, focus: Focus) -> None:
