@@ -148,8 +148,8 @@ def open_window(qtbot, runner, monkeypatch):
     monkeypatch.setattr("aisim_gui.ui.shell.tours.player._POLL_MS", 5)
     # Otherwise a slow test would also wait for advice that it does not look at.
     monkeypatch.setattr("aisim_gui.ui.shell.bars.verdict_card._PAUSE_MS", 600_000)
-
-    monkeypatch.setattr(warm_up, "LONG_JOB_S", float("inf"))  # or the machine's speed would decide what is built
+    # Otherwise the machine's speed would decide which panels are built.
+    monkeypatch.setattr("aisim_gui.ui.shell.warm_up.LONG_JOB_S", float("inf"))
 
     def opened(*files, size=(1366, 768), start=None):
         session = Session(runner)
