@@ -21,7 +21,7 @@ MULTICASTS = "transactions:\n" + "".join(
     for tile in range(200)
 )
 # The workload, and the two sides of the mesh.
-ON_MESH = {"incast": (INCAST, 32, 64), "all-to-all": (ALL_TO_ALL, 12, 18), "multicasts": (MULTICASTS, 16, 32)}
+ON_MESH = {"incast": (INCAST, 32, 64), "all-to-all": (ALL_TO_ALL, 13, 20), "multicasts": (MULTICASTS, 16, 32)}
 # The number of GPUs, and the target.
 COLLECTIVES = {"all_reduce": (16384, "10 s"), "alltoall": (1024, "30 s and 2,000 MB")}
 

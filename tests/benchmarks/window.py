@@ -21,7 +21,7 @@ from processes import as_installed
 
 LAUNCHES = 7
 CHANGES = 10
-TARGETS = {"start-up (s)": 2.0, "memory (MB)": 300.0, "injection (ms)": 100.0, "chip change (ms)": 100.0}
+TARGETS = {"start-up (s)": 2.0, "memory (MB)": 300.0, "injection (ms)": 50.0, "chip change (ms)": 50.0}
 
 
 def peak_megabytes(pid):
