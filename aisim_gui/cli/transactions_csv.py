@@ -12,8 +12,9 @@ from aisim_gui.engine.trace import Transactions
 from aisim_gui.spec.workload.csv_writer import text_cell
 
 _BATCH_ROWS = 2048
-# This searches ids that each follow a space. It finds any that may need quotes, an apostrophe or a backslash.
-_NEEDS_ESCAPING = re.compile(r""" \W|[,"\\\0-\x1f]""")
+# This searches ids that each follow a space. It finds any that CSV or JSON may have to escape, or that has a bracket.
+_NEEDS_ESCAPING = re.compile(r""" \W|[,"\[\]\\\0-\x1f]""")
+_ENCODER = msgspec.json.Encoder()
 
 
 def print_transactions(table: Transactions, columns: tuple[str, ...]) -> None:
@@ -26,8 +27,8 @@ def print_transactions(table: Transactions, columns: tuple[str, ...]) -> None:
         rows = list(zip(ids, *(column.tolist() for column in numbers), strict=True))
         if _NEEDS_ESCAPING.search(" " + " ".join(ids)) or any(map(_needs_exponents, numbers)):
             writer.writerows((text_cell(name), *values) for name, *values in rows)
-        else:  # such rows differ from JSON only by its brackets and quotes
-            print(msgspec.json.encode(rows)[2:-2].replace(b"],[", b"\n").translate(None, b'"').decode())
+        else:  # such rows differ from lines of JSON only by its brackets and quotes
+            sys.stdout.write(_ENCODER.encode_lines(rows).translate(None, b'[]"').decode())
 
 
 def _needs_exponents(numbers: Any) -> bool:

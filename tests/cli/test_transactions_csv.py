@@ -23,7 +23,7 @@ def test_numbers_are_written_as_python_writes_them(capsys, exponents):
 
 @pytest.mark.parametrize(
     ("name", "cell"),
-    [("a,b", "a,b"), ('"a"', '"a"'), ("=1+1", "'=1+1"), ("é 1", "é 1"), ("a\\b", "a\\b"), ("a],[b", "a],[b")],
+    [("a,b", "a,b"), ('"a"', '"a"'), ("=1+1", "'=1+1"), ("é 1", "é 1"), ("a\\b", "a\\b"), ("a[0]", "a[0]")],
 )
 def test_an_id_stays_one_cell_of_text(capsys, name, cell):
     print_transactions(Table(id=[name, "b"], nbytes=np.array([1, 2])), ("nbytes",))

@@ -16,7 +16,7 @@ from aisim_gui.fabric.routing.path_selection import PathSelector
 from aisim_gui.fabric.routing.route_ends import RouteEnds
 from aisim_gui.fabric.routing.route_table import Routes
 from aisim_gui.fabric.routing.unreachable import UnreachableExplainer
-from aisim_gui.spec.core.columns import Flags, Ints, rows_of
+from aisim_gui.spec.core.columns import Flags, Ints, distinct_with_inverse, rows_of
 
 Progress = Callable[[float], None]
 
@@ -91,7 +91,7 @@ class Router:
         if not len(sources):
             return Routes.of([]), np.zeros(0, dtype=np.int64)
         self._check_nodes(min(sources.min(), targets.min()), max(sources.max(), targets.max()))
-        pairs, pair_of = np.unique(sources.astype(np.int64) * len(self.fabric.nodes) + targets, return_inverse=True)
+        pairs, pair_of = distinct_with_inverse(sources.astype(np.int64) * len(self.fabric.nodes) + targets)
         sources, targets = np.divmod(pairs, len(self.fabric.nodes))
         order, backward = self._order_by_search(sources, targets)
         sources, targets, backward = sources[order], targets[order], backward[order]

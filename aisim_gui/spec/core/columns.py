@@ -29,6 +29,14 @@ def distinct(values: Ints) -> Ints:
     return np.append(in_order[:1], in_order[1:][in_order[1:] != in_order[:-1]])
 
 
+def distinct_with_inverse(values: Ints) -> tuple[Ints, Ints]:
+    """Return what `np.unique` does with `return_inverse`. Values that lie close together need no sorting."""
+    if not len(values) or int(values.max()) - (least := int(values.min())) >= len(values):
+        return np.unique(values, return_inverse=True)
+    is_present = np.bincount(offsets := values - least) > 0
+    return np.flatnonzero(is_present) + least, (np.cumsum(is_present) - 1)[offsets]
+
+
 def batches_of(offsets: Ints) -> Iterator[tuple[int, int]]:
     """Split groups of rows into batches of about half a million rows, so that temporary columns stay small.
 
