@@ -68,3 +68,19 @@ def test_the_engine_refuses_a_request_once_waiting_has_gone_too_far():
     engine.wait(engine.submit(dma("w", "a", "b", 10**17)))
     with pytest.raises(InputError, match="too late for the clock"):
         engine.submit(dma("x", "a", "b", 1))
+
+
+def test_the_ids_of_a_large_run_stay_packed_and_read_as_a_list_does(monkeypatch):
+    monkeypatch.setattr("aisim_gui.engine.recorder.MAX_UNPACKED_IDS", 2)
+    names = ["x", "é", "zz"]
+    trace = simulate(Router(Fabric(topology(CHIP))), workload([dma(name, "a", "b", 1) for name in names]))
+    ids = pickle.loads(pickle.dumps(trace)).transactions.id
+    assert not isinstance(ids, list)
+    assert (list(ids), ids[np.int64(1)], ids[-1], ids[1:9], ids[::-2], ids[2:1]) == (
+        names,
+        "é",
+        "zz",
+        names[1:],
+        ["zz", "x"],
+        [],
+    )
