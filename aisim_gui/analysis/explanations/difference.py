@@ -78,7 +78,8 @@ class _Matching:
     def __init__(self, before: Sequence[str], after: Sequence[str]) -> None:
         shorter, longer = sorted((before, after), key=len)
         # Most edits change the chip, or add to the end of the workload. Neither needs a look-up of each name.
-        if shorter is longer or shorter == (longer[: len(shorter)] if len(shorter) < len(longer) else longer):
+        # Slices are compared, since one side may be packed and the other a list.
+        if shorter == longer or shorter[:] == longer[: len(shorter)]:
             self.earlier: Ints = np.arange(len(after))
             self.earlier[len(before) :] = -1
         else:
