@@ -33,6 +33,10 @@ cdef class _Ticket(Ranked):
     cdef Activity activity
 
 
+@cython.locals(ticket=_Ticket)
+cdef _Ticket _ticket_for(Activity activity, long long order)
+
+
 @cython.final
 cdef class Clock:
     cdef object _environment
@@ -43,7 +47,6 @@ cdef class Clock:
     cdef bint _is_unfinished
 
     cpdef double tick_of(self, double time_ns) noexcept
-    @cython.locals(alarm=_Ticket)
     cpdef void resume(self, Activity activity, int stage) except *
     cpdef double next_tick(self) noexcept
     cdef void run_process(self) except *
@@ -64,7 +67,6 @@ cdef class Queue:
     cdef list _granted
     cdef double _granted_tick
 
-    @cython.locals(ticket=_Ticket)
     cpdef bint acquire(self, Activity activity, int stage) except -1
     @cython.locals(ticket=_Ticket)
     cdef void release(self, double now_ns) except *

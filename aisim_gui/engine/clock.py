@@ -75,6 +75,12 @@ class _Ticket(Ranked):
     activity: Activity
 
 
+def _ticket_for(activity: Activity, order: int) -> _Ticket:
+    ticket = _Ticket.__new__(_Ticket)
+    ticket.slot, ticket.order, ticket.activity = -1, order, activity
+    return ticket
+
+
 class Clock:
     """A clock that puts the activities that are due in `ready`, as each tick begins."""
 
@@ -100,10 +106,8 @@ class Clock:
         if tick <= self.tick:
             self.ready.put(activity, -activity.priority)
         else:
-            alarm = _Ticket.__new__(_Ticket)
-            alarm.slot, alarm.order, alarm.activity = -1, self._alarms_set, activity
+            self._alarms.put(_ticket_for(activity, self._alarms_set), max(tick, self.now))
             self._alarms_set += 1
-            self._alarms.put(alarm, max(tick, self.now))
 
     def start_process(self, process: Callable[[simpy.Environment], Generator[simpy.Event, None, None]]) -> None:
         """Start a simpy process. Its events come before any tick at the same time."""
@@ -158,10 +162,8 @@ class Queue:
             return True
         if self._granted_tick == self._clock.tick and self._take_back(activity.priority):
             return True
-        ticket = _Ticket.__new__(_Ticket)
-        ticket.slot, ticket.order, ticket.activity = -1, self._arrivals, activity
+        self._waiting.put(_ticket_for(activity, self._arrivals), -activity.priority)
         self._arrivals += 1
-        self._waiting.put(ticket, -activity.priority)
         return False
 
     def release(self, now_ns: float) -> None:
@@ -188,8 +190,7 @@ class Queue:
         loser = ticket.activity
         if loser.priority >= priority or loser.granted_by is not self or loser.slot < 0:
             return False
-        self._clock.ready.put(loser, -_NEVER)
-        self._clock.ready.pop()
+        self._clock.ready.remove(loser)
         loser.granted_by = None
         self._waiting.put(self._granted.pop(), ticket.key)
         return True

@@ -7,7 +7,7 @@ import numpy as np
 from aisim_gui.engine.trace import Energy, Legs, multicast_legs, tree_places
 from aisim_gui.fabric.energy_rates import EnergyRates
 from aisim_gui.fabric.routing.route_table import Routes
-from aisim_gui.spec.core.columns import Flags, Floats, Ints, runs
+from aisim_gui.spec.core.columns import Flags, Floats, Ints
 
 _ROUTES_PER_BATCH = 1 << 14
 
@@ -53,11 +53,10 @@ def _along_routes(per_bit: Floats, routes: Routes, route_bits: Floats) -> tuple[
     used, known, is_unknown = np.flatnonzero(route_bits), np.nan_to_num(per_bit), np.isnan(per_bit)
     for first in range(0, len(used), _ROUTES_PER_BATCH):
         batch = used[first : first + _ROUTES_PER_BATCH]
-        lengths = routes.offsets[batch + 1] - routes.offsets[batch]
-        places, starts = routes.places[runs(routes.offsets[batch], lengths)], np.cumsum(lengths) - lengths
-        place_bits += _sums(places, np.repeat(route_bits[batch], lengths), len(per_bit))
-        route_pj[batch] = np.add.reduceat(known[places], starts)
-        route_lacks[batch] = np.logical_or.reduceat(is_unknown[places], starts)
+        own = routes.picked(batch)
+        place_bits += _sums(own.places, np.repeat(route_bits[batch], np.diff(own.offsets)), len(per_bit))
+        route_pj[batch] = own.sum_along(known)
+        route_lacks[batch] = own.sum_along(is_unknown) > 0
     return place_bits, route_pj, route_lacks
 
 

@@ -18,6 +18,7 @@ cdef class Heap:
     cdef int put(self, Ranked item, double key) except -1
     @cython.locals(first=Ranked, last=Ranked)
     cdef object pop(self)
+    cdef int remove(self, Ranked item) except -1
     @cython.locals(items=list, other=Ranked, above=Py_ssize_t, below=Py_ssize_t, was_first=bint)
     cdef void _sift(self, Ranked item, Py_ssize_t slot) noexcept
 

@@ -39,6 +39,11 @@ class Heap:
         first.slot = -1
         return first
 
+    def remove(self, item: Ranked) -> None:
+        """Take out an item, if it is in the heap. Its key is lost."""
+        self.put(item, -_NEVER)
+        self.pop()
+
     def _sift(self, item: Ranked, slot: int) -> None:
         items, was_first = self.items, slot == 0
         while slot > 0:

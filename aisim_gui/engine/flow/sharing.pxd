@@ -48,5 +48,4 @@ cdef class Sharing:
     @cython.locals(bundle=Bundle)
     cdef int _bundle(self, Drain drain) except -1
     cdef void _schedule(self, Bundle bundle) except *
-    cdef int _unschedule(self, Ranked item) except -1
     cdef int _register(self, Py_ssize_t flow, Ranked item) except -1

@@ -187,7 +187,7 @@ class Sharing:
             bundle = self._bundles[bottlenecks] = Bundle.__new__(Bundle)
             bundle.begin(self._solver, self._loads, drain, bottlenecks)
             self._register(bundle.flow, bundle)
-        self._unschedule(drain)
+        self._endings.remove(drain)
         bundle.add(drain)
         self._schedule(bundle)
 
@@ -196,15 +196,11 @@ class Sharing:
         if bundle.members.size:
             self._endings.put(bundle, bundle.next_end_ns())
             return
-        self._unschedule(bundle)
+        self._endings.remove(bundle)
         if self._bundles.get(bundle.bottlenecks) is bundle:
             del self._bundles[bundle.bottlenecks]
         self._flows.remove(bundle.flow)
         self._by_flow[bundle.flow] = None
-
-    def _unschedule(self, item: Ranked) -> None:
-        self._endings.put(item, -_NEVER)
-        self._endings.pop()
 
     def _register(self, flow: int, item: Ranked) -> None:
         if flow == len(self._by_flow):

@@ -11,7 +11,7 @@ from aisim_gui.engine.program import Program
 from aisim_gui.fabric.graph import TICKS_PER_NS, Fabric
 from aisim_gui.fabric.routing.route_table import Routes
 from aisim_gui.fabric.routing.router import Router
-from aisim_gui.spec.core.columns import Flags, Floats, Ints, runs
+from aisim_gui.spec.core.columns import Flags, Floats, Ints
 from aisim_gui.spec.core.units import LARGEST
 from aisim_gui.spec.workload.demand import Demand
 
@@ -196,8 +196,8 @@ class PlainTransfers:
         kind_of = np.zeros(len(self.taken), dtype=np.int64)
         kinds, kind_of[self.taken] = np.unique(keys, return_inverse=True)
         (size, route), reads = np.divmod(kinds // 2, len(self._routes)), kinds % 2
-        starts, lengths = self._routes.offsets[route], np.diff(self._routes.offsets)[route]
-        own = Routes(np.append(0, np.cumsum(lengths)), self._routes.places[runs(starts, lengths)])
+        own = self._routes.picked(route)
+        lengths = np.diff(own.offsets)
         surcharges = losses[2, own.places] * np.repeat(packets_per_byte[size], lengths)
         weights = 1 + (surcharges + losses[np.repeat(reads, lengths), own.places])
         usable_gbs = np.take(fabric.bw_gbs, own.places) / weights
